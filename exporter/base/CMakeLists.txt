@@ -1,0 +1,2 @@
+pmu_add_part(base)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS PMU_VERSION="${PROJECT_VERSION}")

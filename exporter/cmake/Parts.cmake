@@ -1,0 +1,11 @@
+# pmu_add_part(NAME [USES part...] [LIBRARIES library...])
+# Makes the library pmu_NAME from the sources in this folder. USES lists the other parts that it may include.
+function(pmu_add_part name)
+  cmake_parse_arguments(PART "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM PART_USES PREPEND pmu_)
+  add_library(pmu_${name} STATIC ${sources})
+  target_include_directories(pmu_${name} PUBLIC "${PROJECT_SOURCE_DIR}/exporter")
+  target_link_libraries(pmu_${name} PUBLIC ${PART_USES} fmt::fmt PRIVATE ${PART_LIBRARIES})
+endfunction()

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "model/event.h"
+#include "model/readings.h"
+
+namespace pmu {
+
+// Where a group counts.
+struct Placement {
+  enum class Kind : uint8_t {
+    cpu,      // Everything on `cpu`.
+    cgroup,   // On `cpu`, the cgroup whose folder is open as `owner`.
+    command,  // The process `owner` and its descendants, from its next exec.
+    caller,   // The calling thread.
+  };
+
+  Kind kind = Kind::cpu;
+  int cpu = -1;
+  int owner = -1;
+};
+
+// A counter group that the kernel schedules as a whole and that is read with one call.
+class OpenGroup {
+ public:
+  // Opens the members in order and starts them. If one is refused, none stays open: see error().
+  OpenGroup(std::span<const EventCode> members, const Placement& placement);
+
+  int error() const { return error_; }
+  std::vector<int> descriptors() const;
+
+  // Writes what each member counted since the previous read, or since the start. The reading is not valid
+  // if the group has fallen apart, as it does when its CPU goes offline.
+  GroupReading read(std::span<uint64_t> counts);
+
+ private:
+  std::vector<Descriptor> members_;
+  std::vector<uint64_t> previous_;  // In the kernel's layout.
+  int error_ = 0;
+};
+
+struct Trial {
+  size_t working = 0;  // How many members, from the leader on, open and run together.
+  int error = 0;       // What the next one was refused with; 0 if it opened but stopped the group.
+};
+
+// Opens the group for a moment, to see how much of it the kernel takes and runs.
+Trial try_group(std::span<const EventCode> members, const Placement& placement);
+
+}  // namespace pmu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "host/cpu_list.h"
+#include "host/roots.h"
+
+namespace pmu {
+
+// Coarse to fine, though on some machines a NUMA node holds several dies.
+enum class Scope : uint8_t { system, socket, die, numa_node, l3, core, cpu };
+
+inline constexpr std::array<std::string_view, 7> kScopeNames{"system", "socket", "die", "numa_node",
+                                                             "l3",     "core",   "cpu"};
+
+std::string_view to_string(Scope scope);
+std::optional<Scope> parse_scope(std::string_view name);  // In any letter case.
+
+struct Cpu {
+  int number = 0;
+  int socket = 0;
+  int die = 0;
+  int numa_node = 0;
+  int l3 = 0;
+  int core = 0;
+
+  // The value of the scope's label.
+  int id(Scope scope) const;
+  // Equal for two CPUs exactly if they are in the same socket, die, core and so on.
+  std::array<int, 3> position(Scope scope) const;
+};
+
+struct Topology {
+  std::vector<Cpu> cpus;  // The online ones, by number.
+  bool smt_active = false;
+
+  const Cpu* find(int number) const;
+  size_t count(Scope scope) const;
+};
+
+Topology read_topology(const Roots& roots);
+
+}  // namespace pmu

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/reason.h"
+
+namespace pmu {
+
+// Names and values, in the order of publication. Values are raw bytes: whoever prints them escapes them.
+using Labels = std::vector<std::pair<std::string, std::string>>;
+
+// A metric's position in the top-down tree or in a CPI stack.
+struct TreeNode {
+  std::string family;  // Such as pmu_breakdown_ratio or pmu_cgroup_breakdown_cycles_per_instruction.
+  int level = 1;
+  std::string parent;  // The `name` of the parent node; empty at level 1.
+  std::string name;
+};
+
+enum class SeriesKind : uint8_t {
+  gauge,
+  total,  // The counter X_total beside a gauge X_per_second. It has no coverage or reason of its own.
+  event,  // A counter from `events:`.
+};
+
+// One metric on one core type, with a value for each of its places. Several entries can share a `series`.
+struct Metric {
+  std::string name;    // As the table or the config spells it.
+  std::string series;  // The Prometheus family.
+  std::string help;
+  SeriesKind kind = SeriesKind::gauge;
+  bool per_cgroup = false;
+  Labels labels;  // They follow a place's labels: core_type, chip, or event, pmu and unit.
+
+  std::string display_unit;
+  double display_factor = 1;  // From the published value to perf's unit.
+  int window_power = 0;       // perf's value grows with the window to this power; ours is for one second.
+  std::string corrected;      // Why the value differs from perf's on purpose.
+
+  std::optional<TreeNode> node;
+  std::optional<Unavailable> unavailable;  // Set if it has no value in any window of this plan.
+
+  // The labels of each socket, CPU or cgroup. Never null; empty for an unavailable metric.
+  std::shared_ptr<const std::vector<Labels>> places;
+  size_t first_value = 0;  // Place i has its value at first_value + i.
+};
+
+struct CpuDescription {
+  std::string vendor;
+  std::string model_name;
+  std::string microarchitecture;
+};
+
+// What the values of a snapshot mean. Windows share one table until the plan or the set of cgroups changes.
+struct SeriesTable {
+  CpuDescription cpu;
+  std::vector<Metric> metrics;  // In the order of the config.
+  size_t value_count = 0;
+  std::string cgroup_mode;         // "bpf" or "kernel"; empty if cgroups are off.
+  std::string cgroup_mode_reason;  // One word on why it is not "bpf", or empty.
+};
+
+enum class Threshold : uint8_t { unknown, within, exceeded };
+
+struct Value {
+  double number = 0;  // Meaningful only where reason is none.
+  Reason reason = Reason::none;
+  Threshold threshold = Threshold::unknown;
+};
+
+// The sampler's account of itself.
+struct SamplerHealth {
+  bool paused = false;
+  bool rotating = false;
+  size_t open_counters = 0;
+  size_t counter_groups = 0;  // Summed over all targets: the reads of one window.
+  uint64_t windows = 0;
+  uint64_t plans = 0;
+  uint64_t reopened_groups = 0;
+  size_t cgroups_watched = 0;
+  size_t cgroups_over_limit = 0;
+  size_t bpf_map_bytes = 0;
+};
+
+// Time since boot, which counts a suspend and ignores steps of the wall clock.
+std::chrono::nanoseconds boot_clock_now();
+
+// One finished window. It never changes once it is published.
+struct Snapshot {
+  std::shared_ptr<const SeriesTable> table;
+  std::vector<Value> values;
+  std::vector<double> coverage;  // For each metric that has a value.
+
+  double window_seconds = 0;
+  double end_timestamp_seconds = 0;           // Wall clock.
+  std::chrono::nanoseconds ended_at{0};       // By boot_clock_now.
+  std::chrono::nanoseconds interval{0};       // The configured length of a window.
+  SamplerHealth health;
+};
+
+// The value in perf's unit and over this window.
+double display_value(const Metric& metric, double number, double window_seconds);
+
+// Whether any place of the metric has a value.
+bool has_value(const Snapshot& snapshot, const Metric& metric);
+
+// Why the metric counts as unavailable on this host, if it does. An undefined ratio in one place, such as an
+// idle CPU or cgroup, does not count while another place has a value.
+std::optional<Unavailable> unavailability(const Snapshot& snapshot, const Metric& metric);
+
+// The nodes from level 1 down that hold the largest loss at one place, as indexes into the table's metrics.
+// `root` is any node of the tree; the others have its family, labels and places. Retiring is not a loss.
+std::vector<size_t> bottleneck_path(const Snapshot& snapshot, const Metric& root, size_t place);
+
+}  // namespace pmu

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formula/graph.h"
+#include "host/pmu.h"
+#include "host/topology.h"
+#include "model/event.h"
+#include "model/snapshot.h"
+
+namespace pmu {
+
+// Whose activity is counted.
+enum class Subject : uint8_t { host, cgroups, command };
+
+struct PlannedEvent {
+  EventCode code;  // With the type of the set's first box.
+  std::string name;
+  bool always_moves = false;  // A clock or the like: if it stops while it runs, the counter is broken.
+  bool for_cgroups = false;   // A cgroup metric needs it.
+};
+
+// A CPU, or an uncore box with the CPU that it is read on. A command's target has no CPU.
+struct Target {
+  std::string box;
+  uint32_t type = 0;
+  int cpu = -1;
+};
+
+struct CounterGroup {
+  std::vector<size_t> members;  // Indexes into the set's events, the leader first.
+  double share = 1;             // The part of the time that it is expected to run.
+};
+
+// The groups of one kind of PMU. Each is opened on every target, in this order, in which the kernel then
+// rotates them.
+struct CounterSet {
+  std::string pmu;
+  PmuRole role = PmuRole::core;
+  std::vector<PlannedEvent> events;
+  std::vector<CounterGroup> groups;
+  std::vector<Target> targets;
+  std::vector<size_t> anchors;  // Events in every group, by which the others are scaled.
+  bool rotates = false;
+  int rotation_interval_ms = 4;
+  int general_counters = 0;  // Of a core PMU.
+  int free_counters = 0;     // The fewest general counters left to other tools.
+  bool one_of_several_core_types = false;
+
+  // The group as it is opened on one target.
+  std::vector<EventCode> codes(const CounterGroup& group, const Target& target) const;
+  size_t descriptors() const;
+};
+
+// One event's count, from its copies in the given groups.
+struct Estimate {
+  size_t set = 0;
+  size_t event = 0;
+  std::vector<size_t> groups;
+
+  auto operator<=>(const Estimate&) const = default;
+};
+
+struct SheetInput {
+  std::optional<Estimate> estimate;
+  bool is_duration = false;
+  std::vector<double> by_place;  // Otherwise: a literal that follows the scope, such as #num_cores.
+};
+
+struct SheetOutput {
+  size_t metric = 0;  // Index into the plan's metrics.
+  NodeId value = 0;
+  double factor = 1;  // From the formula's result to base units.
+  std::optional<NodeId> threshold;
+  std::vector<size_t> inputs;  // The estimates that the value depends on.
+  std::vector<bool> excluded;  // For each place; empty if none is.
+};
+
+// The metrics that share a subject, a scope and a core type, compiled into one graph.
+struct Sheet {
+  Subject subject = Subject::host;
+  std::shared_ptr<const std::vector<Labels>> places;  // For cgroups they come with the readings.
+  std::vector<std::vector<int>> place_of_target;      // By set and target; -1 for none.
+  Graph graph;
+  std::vector<SheetInput> inputs;
+  std::vector<SheetOutput> outputs;
+};
+
+struct GroupRef {
+  size_t set = 0;
+  size_t group = 0;
+
+  auto operator<=>(const GroupRef&) const = default;
+};
+
+struct PlannedMetric {
+  Metric metric;  // first_value is not set yet.
+
+  // The rest is for `explain`.
+  std::string chosen_by;  // The config entry that selected it.
+  std::string formula;
+  std::string vendor_formula;  // What the table has, if we correct it.
+  Scope scope = Scope::system;
+  std::vector<std::string> events;
+  std::vector<GroupRef> groups;
+  double expected_coverage = 1;
+};
+
+// For a rotating set: how many of its groups would go with one entry of the config.
+struct Saving {
+  std::string choice;
+  size_t set = 0;
+  size_t events_only_it_needs = 0;
+  size_t groups_without_it = 0;
+};
+
+struct Plan {
+  CpuDescription cpu;
+  std::vector<CounterSet> sets;
+  std::vector<PlannedMetric> metrics;
+  std::vector<Sheet> sheets;
+  std::vector<Saving> savings;  // The largest first.
+  int spare_counters = 0;
+
+  size_t descriptors() const;
+};
+
+}  // namespace pmu

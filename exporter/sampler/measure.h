@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "model/snapshot.h"
+#include "plan/plan.h"
+#include "sampler/job.h"
+
+namespace pmu {
+
+// Measurements that run in the caller's thread, through the same pipeline as the sampler's.
+
+// Counts the host for as long as `wait` blocks. If a group turns out never to run, it replans and calls
+// `wait` again. With `paused`, no hardware counter is opened.
+std::shared_ptr<const Snapshot> measure_host(const Job& job, const Machine& machine, bool paused,
+                                             const std::function<void()>& wait);
+
+// Counts a child that has been forked but has not called exec, and its descendants, from its exec on. `run`
+// lets it go and returns when it has ended.
+std::shared_ptr<const Snapshot> measure_command(const Job& job, const Machine& machine, pid_t child,
+                                                const std::function<void()>& run);
+
+struct Preview {
+  Plan plan;
+  std::string cgroup_mode;         // As in SeriesTable.
+  std::string cgroup_mode_detail;  // Why, in a sentence.
+  size_t cgroups_found = 0;
+};
+
+// The plan that the sampler would run. Its groups are tried on the kernel and closed again.
+Preview preview(const Job& job, const Machine& machine, bool paused);
+
+}  // namespace pmu
