@@ -50,7 +50,9 @@ struct Trial {
   int error = 0;       // What the next one was refused with; 0 if it opened but stopped the group.
 };
 
-// Opens the group for a moment, to see how much of it the kernel takes and runs.
-Trial try_group(std::span<const EventCode> members, const Placement& placement);
+enum class TrialDepth : uint8_t { opens, runs };
+
+// Opens the group for a moment, to see how much of it the kernel takes and, if asked, runs.
+Trial try_group(std::span<const EventCode> members, const Placement& placement, TrialDepth depth);
 
 }  // namespace pmu

@@ -14,6 +14,8 @@
 
 namespace pmu {
 
+inline constexpr std::array<std::string_view, 4> kConfigWordNames{"config", "config1", "config2", "config3"};
+
 // A file of format/: the bits of one config word that a term fills, from the lowest up.
 struct FormatField {
   size_t word = 0;

@@ -1,0 +1,145 @@
+#include "counters/perf_event.h"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+namespace pmu {
+namespace {
+
+// A group read gives these words, then a count for each member. The kernel caps it at 16 KiB.
+enum Header : uint8_t { kMemberCount, kEnabled, kRunning, kHeaderWords };
+using ReadBuffer = std::array<uint64_t, 2048>;
+
+enum class Start : uint8_t { now, later };
+
+// Returns an empty descriptor with errno set if the kernel refuses.
+Descriptor open_event(const EventCode& code, const Placement& placement, int leader, Start start) {
+  // config3 came with Linux 6.3, after the headers that we may be built with. Older kernels take the longer
+  // structure as long as its tail is zero.
+  constexpr size_t kConfig3Offset = 128;
+  constexpr size_t kSize = kConfig3Offset + sizeof(uint64_t);
+  perf_event_attr attr{};
+  attr.size = kSize;
+  attr.type = code.type;
+  attr.config = code.config[0];
+  attr.config1 = code.config[1];
+  attr.config2 = code.config[2];
+  attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  attr.exclude_user = code.exclude_user;
+  attr.exclude_kernel = code.exclude_kernel;
+  attr.exclude_hv = code.exclude_hypervisor;
+  attr.exclude_guest = code.exclude_guest;
+  attr.exclude_host = code.exclude_host;
+  attr.exclude_idle = code.exclude_idle;
+  // Only a leader is ever disabled: the kernel leaves disabled siblings out when it checks that a group fits.
+  attr.disabled = leader < 0 && start == Start::later;
+  attr.inherit = placement.kind == Placement::Kind::command;
+  attr.enable_on_exec = attr.inherit && attr.disabled;
+
+  std::array<uint64_t, kSize / sizeof(uint64_t)> words{};
+  std::memcpy(words.data(), &attr, std::min(sizeof attr, kConfig3Offset));
+  words.back() = code.config[3];
+
+  const pid_t owner = placement.kind == Placement::Kind::caller ? 0 : placement.owner;
+  const unsigned long flags =
+      PERF_FLAG_FD_CLOEXEC | (placement.kind == Placement::Kind::cgroup ? PERF_FLAG_PID_CGROUP : 0);
+  return Descriptor(
+      static_cast<int>(syscall(SYS_perf_event_open, words.data(), owner, placement.cpu, leader, flags)));
+}
+
+// Adds a member to the group, and returns 0 or an errno value.
+int add_member(std::vector<Descriptor>& group, const EventCode& code, const Placement& placement,
+               Start start) {
+  Descriptor member = open_event(code, placement, group.empty() ? -1 : group.front().get(), start);
+  if (!member) return errno;
+  group.push_back(std::move(member));
+  return 0;
+}
+
+bool read_group(const std::vector<Descriptor>& group, ReadBuffer& buffer) {
+  const size_t bytes = (kHeaderWords + group.size()) * sizeof(uint64_t);
+  if (group.empty() || bytes > sizeof buffer) return false;
+  const ssize_t size = TEMP_FAILURE_RETRY(read(group.front().get(), buffer.data(), bytes));
+  return size == static_cast<ssize_t>(bytes) && buffer[kMemberCount] == group.size();
+}
+
+bool gets_a_turn(const std::vector<Descriptor>& group) {
+  // On an idle PMU it runs at once. Beside another tool's rotating groups it must wait for some ticks.
+  constexpr int kLooks = 50;
+  constexpr std::chrono::milliseconds kPause(3);
+  ReadBuffer first;
+  ReadBuffer latest;
+  if (!read_group(group, first)) return false;
+  for (int look = 0; look < kLooks && read_group(group, latest); ++look) {
+    const bool was_kept_waiting = latest[kEnabled] > first[kEnabled] && latest[kRunning] == first[kRunning];
+    if (!was_kept_waiting) return true;
+    std::this_thread::sleep_for(kPause);
+  }
+  return false;
+}
+
+}  // namespace
+
+OpenGroup::OpenGroup(std::span<const EventCode> members, const Placement& placement)
+    : previous_(kHeaderWords + members.size()) {
+  members_.reserve(members.size());
+  for (const EventCode& code : members) {
+    error_ = add_member(members_, code, placement, Start::later);
+    if (error_ != 0) break;
+  }
+  const bool starts_now = error_ == 0 && !members_.empty() && placement.kind != Placement::Kind::command;
+  if (starts_now && ioctl(members_.front().get(), PERF_EVENT_IOC_ENABLE, 0) != 0) error_ = errno;
+  if (error_ != 0) members_.clear();
+}
+
+std::vector<int> OpenGroup::descriptors() const {
+  std::vector<int> numbers(members_.size());
+  std::ranges::transform(members_, numbers.begin(), &Descriptor::get);
+  return numbers;
+}
+
+GroupReading OpenGroup::read(std::span<uint64_t> counts) {
+  ReadBuffer latest;
+  if (!read_group(members_, latest)) return {};
+  GroupReading reading{.valid = true};
+  const auto growth = [&](size_t word) {
+    // Intel's top-down counts are derived from 8-bit fractions, and rounding can take them back a little.
+    const uint64_t previous = std::exchange(previous_[word], latest[word]);
+    return latest[word] > previous ? latest[word] - previous : 0;
+  };
+  reading.enabled_ns = growth(kEnabled);
+  reading.running_ns = growth(kRunning);
+  for (size_t member = 0; member < members_.size(); ++member) counts[member] = growth(kHeaderWords + member);
+  return reading;
+}
+
+// The leader is enabled from the start, since Arm's driver leaves a disabled one out of its check.
+Trial try_group(std::span<const EventCode> members, const Placement& placement, TrialDepth depth) {
+  std::vector<Descriptor> group;
+  Trial trial;
+  for (const EventCode& code : members) {
+    trial.error = add_member(group, code, placement, Start::now);
+    if (trial.error != 0) break;
+  }
+  trial.working = group.size();
+  if (depth == TrialDepth::opens || group.empty() || gets_a_turn(group)) return trial;
+
+  // Something else holds counters. Build the group again, to find the member that stops it.
+  const size_t stalled_size = group.size();
+  group.clear();
+  for (size_t member = 0; member + 1 < stalled_size; ++member) {
+    const int error = add_member(group, members[member], placement, Start::now);
+    if (error != 0 || !gets_a_turn(group)) return {.working = member, .error = error};
+  }
+  return {.working = stalled_size - 1, .error = 0};
+}
+
+}  // namespace pmu

@@ -1,0 +1,1 @@
+pmu_add_part(host USES base)

@@ -1,0 +1,75 @@
+#include "host/host.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace pmu {
+namespace {
+
+std::string read_watchdog(const Roots& roots) {
+  return read_value(roots.procfs + "/sys/kernel/nmi_watchdog");
+}
+
+}  // namespace
+
+std::vector<const Pmu*> Host::core_pmus() const {
+  std::vector<const Pmu*> cores;
+  for (const Pmu& pmu : pmus) {
+    if (pmu.role == PmuRole::core) cores.push_back(&pmu);
+  }
+  std::ranges::sort(cores, {}, &Pmu::type);
+  return cores;
+}
+
+Host read_host(const Roots& roots) {
+  Host host;
+  host.topology = read_topology(roots);
+  CpuList online;
+  for (const Cpu& cpu : host.topology.cpus) online.push_back(cpu.number);
+  host.identity = read_identity(roots, online.empty() ? 0 : online.front());
+  host.pmus = read_pmus(roots, online);
+  host.access = read_access(roots);
+  host.nmi_watchdog = read_watchdog(roots) == "1";
+  host.has_persistent_memory = path_exists(roots.sysfs + "/firmware/acpi/tables/NFIT");
+  for (const char* module : {"kvm_intel", "kvm_amd"}) {
+    const std::string value =
+        read_value(fmt::format("{}/module/{}/parameters/enable_mediated_pmu", roots.sysfs, module));
+    if (value == "Y" || value == "1") host.mediated_guest_pmu = true;
+  }
+  for (const char* name : {"sockets", "coresperchip"}) {
+    const auto count = parse_unsigned(read_value(roots.sysfs + "/devices/hv_24x7/interface/" + name));
+    if (count && *count <= uint64_t{kHighestCpuNumber})
+      host.hypervisor_counts[name] = static_cast<int>(*count);
+  }
+  return host;
+}
+
+std::string read_host_fingerprint(const Roots& roots) {
+  std::vector<std::string> parts = list_folder(roots.sysfs + "/bus/event_source/devices");
+  parts.push_back(read_value(roots.sysfs + "/devices/system/cpu/online"));
+  parts.push_back(read_watchdog(roots));
+  return join(parts, " ");
+}
+
+Tracepoint read_tracepoint(const Roots& roots, const std::string& subsystem, const std::string& name) {
+  Tracepoint missing{.error = ENODEV};
+  for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
+    const std::string events = roots.sysfs + mount + "/events";
+    if (const auto id = read_file(fmt::format("{}/{}/{}/id", events, subsystem, name))) {
+      return {.id = parse_unsigned(trim(*id)), .error = ENOENT};
+    }
+    if (errno == EACCES || errno == EPERM) {
+      missing.error = EACCES;
+    } else if (path_exists(events)) {
+      return {.error = ENOENT};
+    }
+  }
+  return missing;
+}
+
+}  // namespace pmu
