@@ -84,8 +84,17 @@ std::optional<double> parse_double(std::string_view text) {
 }
 
 bool matches_glob(const std::string& pattern, const std::string& text) {
-  if (pattern.find_first_of("*?[") == std::string::npos) return equal_ignoring_case(pattern, text);
+  // fnmatch is slow, and most patterns differ from the text before their first wildcard.
+  const size_t wildcard = pattern.find_first_of("*?[\\");
+  const auto start = [&](std::string_view whole) { return whole.substr(0, wildcard); };
+  if (!equal_ignoring_case(start(pattern), start(text))) return false;
+  if (wildcard == std::string::npos) return true;
   return fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
+}
+
+bool matches_any_glob(const std::vector<std::string>& patterns, const std::string& text) {
+  return std::ranges::any_of(patterns,
+                             [&](const std::string& pattern) { return matches_glob(pattern, text); });
 }
 
 std::string suggest_spelling(std::string_view name, const std::vector<std::string>& candidates) {

@@ -24,6 +24,7 @@ std::optional<double> parse_double(std::string_view text);
 
 // Shell wildcards, in any letter case.
 bool matches_glob(const std::string& pattern, const std::string& text);
+bool matches_any_glob(const std::vector<std::string>& patterns, const std::string& text);
 
 // " (did you mean 'a' or 'b'?)" with the candidates nearest to `name`, or nothing if none is near.
 std::string suggest_spelling(std::string_view name, const std::vector<std::string>& candidates);

@@ -1,17 +1,75 @@
 #pragma once
 
-#include <cstdint>
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "catalog/counter_rules.h"
+#include "catalog/entries.h"
+#include "catalog/naming.h"
+#include "catalog/vendor_tables.h"
+
 namespace pmu {
 
-enum class EventDescriptions : uint8_t { drop, keep };
+struct CatalogRequest {
+  std::string tables;  // An `arch` folder of pmu-events; empty for none.
+  std::string architecture;
+  std::string vendor;
+  // The CPU id under the key "". Where the core types have ids of their own, each under its PMU's name.
+  std::map<std::string, std::string> cpu_ids;
+  std::vector<std::string> pmu_identifiers;
+  EventDescriptions descriptions = EventDescriptions::drop;
+};
 
+struct EventTraits {
+  bool core_wide = false;
+  bool always_moves = false;
+};
+
+// The vendor's tables for one machine, with what events/ adds to them.
 class Catalog {
  public:
+  explicit Catalog(const CatalogRequest& request);
+
   // The folder of this CPU's tables, such as x86/skylakex; empty if there is none.
   std::string model() const;
+  const std::string& tables_folder() const { return tables_folder_; }
+  const std::vector<std::string>& problems() const { return problems_; }
+
+  // Sorted by name.
+  const std::vector<TableEvent>& events() const { return events_; }
+  std::span<const TableEvent> find_events(std::string_view name) const;
+  EventTraits traits_of(const std::string& event_name) const;
+  // All general counters that the table's events for a core PMU name.
+  uint32_t listed_counters(const std::string& core_pmu) const;
+
+  // Portable ones first.
+  const std::vector<Definition>& metrics() const { return metrics_; }
+  std::string describe_group(const std::string& name, Origin origin) const;
+  // Today's names for one of perf's former ones, the likeliest first.
+  std::vector<std::string> current_names(const std::string& former) const;
+
+  PmuRules rules_for(const std::string& pmu_kind, bool is_core) const;
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+
+ private:
+  void add_portable_series();
+  void add_model(const TableReader& reader, const std::string& core_pmu, const std::string& model);
+  void add_vendor_tables(VendorTables tables, const std::string& core_pmu, const std::string& model);
+
+  std::string tables_folder_;
+  std::string vendor_;
+  std::map<std::string, std::string> models_;  // Keyed as the request's cpu_ids.
+  std::vector<std::string> problems_;
+  std::vector<TableEvent> events_;
+  std::vector<Definition> metrics_;
+  std::map<std::pair<Origin, std::string>, std::string> group_descriptions_;
+  std::vector<std::string> core_wide_events_;  // Globs.
+  std::vector<std::string> moving_events_;
+  std::vector<Row> former_names_;
+  std::map<std::string, std::vector<Row>> counter_rows_;  // Keyed as models_.
+  Vocabulary vocabulary_;
 };
 
 }  // namespace pmu

@@ -1,0 +1,70 @@
+#include "catalog/other_cpus.h"
+
+#include <cstring>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "catalog/builtin.h"
+#include "catalog/vendor_tables.h"
+
+namespace pmu {
+namespace {
+
+void add_names(const Row& row, TableNames& names) {
+  if (row.has("EventName")) names.events.push_back(row.text("EventName"));
+  if (row.has("MetricName")) names.metrics.push_back(row.text("MetricName"));
+  if (row.has("Former")) names.metrics.push_back(row.text("Former"));
+  for (std::string& group : row.list("MetricGroup")) names.metrics.push_back(std::move(group));
+  // The names of sysfs events, unlike the tables' own, have hyphens: cycles\-t, topdown\-retiring.
+  if (row.text("MetricExpr").find("\\-") == std::string::npos) return;
+  for (const Symbol& symbol : make_formula(row.text("MetricExpr")).expression.symbols) {
+    if (symbol.text.find('-') != std::string::npos) names.events.push_back(symbol.text);
+  }
+}
+
+// Our own files name metrics by globs, so only their groups and former names are taken.
+TableNames builtin_names() {
+  TableNames names;
+  for (const Row& row : builtin_rows("former-names.json")) add_names(row, names);
+  for (const Row& row : builtin_rows("annotations/")) {
+    for (std::string& group : row.list("MetricGroup")) names.metrics.push_back(std::move(group));
+  }
+  return names;
+}
+
+}  // namespace
+
+bool OtherCpus::have_metric(const std::string& name) {
+  for (const std::string& builtin : builtin_names().metrics) metrics_.insert(to_lower(builtin));
+  return search(to_lower(name), metrics_);
+}
+
+bool OtherCpus::have_event(const std::string& name) {
+  return search(to_lower(name), events_);
+}
+
+// Parsing all tables takes ten times as long as finding the few files that hold the name's letters.
+bool OtherCpus::search(const std::string& name, const std::set<std::string>& found) {
+  if (found.contains(name)) return true;
+  const std::string letters = name.substr(0, name.find('-'));
+  for (const std::string& path : find_table_files(tables_folder_)) {
+    const std::string content = read_file(path).value_or("");
+    if (strcasestr(content.c_str(), letters.c_str()) == nullptr) continue;
+    TableNames names;
+    for_each_row(content, [&](Row& row) { add_names(row, names); });
+    for (const std::string& metric : names.metrics) metrics_.insert(to_lower(metric));
+    for (const std::string& event : names.events) events_.insert(to_lower(event));
+    if (found.contains(name)) return true;
+  }
+  return false;
+}
+
+TableNames OtherCpus::all_names() const {
+  TableNames names = builtin_names();
+  for (const std::string& path : find_table_files(tables_folder_)) {
+    for_each_row(read_file(path).value_or(""), [&](Row& row) { add_names(row, names); });
+  }
+  return names;
+}
+
+}  // namespace pmu

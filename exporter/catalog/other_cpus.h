@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+namespace pmu {
+
+struct TableNames {
+  std::vector<std::string> metrics;  // Groups too.
+  std::vector<std::string> events;
+};
+
+// The names in the tables of every CPU, to tell a name that only other CPUs have from a mistake.
+class OtherCpus {
+ public:
+  explicit OtherCpus(std::string tables_folder) : tables_folder_(std::move(tables_folder)) {}
+
+  bool have_metric(const std::string& name);
+  // An event that a table defines, or that one of its formulas takes from sysfs.
+  bool have_event(const std::string& name);
+
+  // Slow: for suggesting a spelling.
+  TableNames all_names() const;
+
+ private:
+  bool search(const std::string& name, const std::set<std::string>& found);
+
+  std::string tables_folder_;
+  std::set<std::string> metrics_;  // In lower case, from the files parsed so far.
+  std::set<std::string> events_;
+};
+
+}  // namespace pmu
