@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,5 +26,67 @@ struct SharedGroup {
 
 // The groups of each counter set of a plan, in the plan's order.
 using SharedGroups = std::vector<std::vector<SharedGroup>>;
+
+// A group that is open and has wanted members, with its place in the tables of readings.
+struct WantedGroup {
+  SharedGroup shared;
+  std::vector<size_t> members;  // The wanted ones, as indexes into the group.
+  size_t set = 0;
+  size_t index = 0;        // Among the groups of a row.
+  size_t first_count = 0;  // Among the counts of a row.
+
+  GroupReading& reading(std::vector<ReadingTable>& tables, size_t row) const;
+
+  // Adds the times, and a count for each wanted member, to a row.
+  void add(std::vector<ReadingTable>& tables, size_t row, const GroupReading& times,
+           std::span<const uint64_t> counts) const;
+};
+
+std::vector<WantedGroup> wanted_groups(const SharedGroups& groups);
+
+// Counts for a changing set of cgroups, each with its descendants. The caller gives each a slot, a small
+// number. Failures are thrown as std::system_error, whose text names the step.
+class CgroupCounters {
+ public:
+  CgroupCounters() = default;
+  CgroupCounters(const CgroupCounters&) = delete;
+  CgroupCounters& operator=(const CgroupCounters&) = delete;
+  virtual ~CgroupCounters() = default;
+
+  // The most cgroups that fit the budget of descriptors.
+  virtual size_t most_cgroups() const = 0;
+
+  // Makes room for the slots below `slots`.
+  virtual void reserve(size_t slots) = 0;
+
+  // Fails with ESTALE if the cgroup is gone.
+  virtual void start(size_t slot, uint64_t id, const std::string& folder) = 0;
+  virtual void stop(size_t slot) = 0;
+
+  // Adds what each slot counted since the previous call to its row, and clears `valid` where a part is
+  // missing. The counts of a slot with no row are dropped.
+  virtual void read(std::span<const std::optional<size_t>> row_of_slot,
+                    std::vector<ReadingTable>& tables) = 0;
+
+  virtual size_t descriptors() const = 0;
+  virtual size_t map_bytes() const = 0;
+};
+
+struct CgroupCountersOptions {
+  std::vector<WantedGroup> groups;  // At least one.
+  size_t descriptor_budget = 0;
+  size_t slots = 0;  // To begin with.
+  bool cgroup_v1 = false;
+};
+
+// Splits the host's own counters with a BPF program, at a cost that does not depend on the cgroups.
+std::unique_ptr<CgroupCounters> count_with_bpf(CgroupCountersOptions options);
+
+// Opens the kernel's cgroup events: one for each cgroup, CPU and wanted member.
+std::unique_ptr<CgroupCounters> count_with_kernel_events(CgroupCountersOptions options);
+
+// Throws unless the kernel can count the cgroup in this folder: with ENOENT if it lacks the perf_event
+// controller, and with ESTALE if it is gone.
+void check_countable(const std::string& folder, int cpu);
 
 }  // namespace pmu

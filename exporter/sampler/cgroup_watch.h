@@ -19,17 +19,17 @@ namespace pmu {
 class CgroupWatch {
  public:
   struct Status {
-    std::string mode;         // "bpf" or "kernel".
-    std::string mode_reason;  // One word on why it is not "bpf", or empty.
-    std::string mode_detail;  // The same in a sentence, with the fix.
-    std::optional<Unavailable> failure;  // Set if no cgroup can be counted at all.
+    std::string mode;                    // "bpf" or "kernel"; empty if neither could be set up.
+    std::string mode_reason;             // Why it is not "bpf": configured, permission, limit or unsupported.
+    std::string mode_detail;             // The same in a sentence, with the fix.
+    std::optional<Unavailable> failure;  // Set while no cgroup can be counted at all.
     size_t watched = 0;
-    size_t over_limit = 0;  // Past `limit`, or past the descriptor budget.
+    size_t over_limit = 0;  // Past `limit` or the descriptor budget, or refused by the kernel.
     size_t descriptors = 0;
     size_t bpf_map_bytes = 0;
   };
 
-  // Starts counting the cgroups that exist now.
+  // Starts counting the cgroups that exist now. The first window begins as it returns.
   CgroupWatch(const CgroupSettings& settings, const SharedGroups& groups, const Access& access,
               size_t descriptor_budget);
   CgroupWatch(const CgroupWatch&) = delete;

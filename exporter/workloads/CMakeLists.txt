@@ -1,0 +1,1 @@
+pmu_add_part(workloads USES base model)
