@@ -28,4 +28,6 @@ def needs_capability(name: str) -> pytest.MarkDecorator:
 
 
 needs_counters = pytest.mark.skipif(not can_count_cpus(), reason="needs the privilege to count whole CPUs")
+needs_plain_build = pytest.mark.skipif("PMU_SANITIZER" in os.environ,
+                                       reason="a sanitizer brings its own memory, threads and system calls")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
