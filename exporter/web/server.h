@@ -8,14 +8,15 @@
 
 namespace pmu {
 
+// The most descriptors that the server ever holds.
+inline constexpr size_t kWebDescriptors = 160;
+
 struct WebSettings {
   std::vector<std::string> listen_addresses{"127.0.0.1:10120"};
   std::string telemetry_path = "/metrics";
   std::string config_file;  // TLS and basic auth, in exporter-toolkit's format; empty for neither.
+  size_t descriptor_budget = kWebDescriptors;  // A lower one allows fewer connections.
 };
-
-// The most descriptors that the server ever holds.
-inline constexpr size_t kWebDescriptors = 160;
 
 // Throws an InputError for a malformed address or path, or a web config that cannot be honoured.
 void check_web_settings(const WebSettings& settings);
@@ -24,7 +25,8 @@ void check_web_settings(const WebSettings& settings);
 // thread.
 class WebServer {
  public:
-  // Listens before it returns. Throws an InputError for bad settings, and std::runtime_error if it cannot bind.
+  // Listens before it returns. Throws an InputError for bad settings, and std::runtime_error if it cannot
+  // bind.
   explicit WebServer(const WebSettings& settings);
   WebServer(const WebServer&) = delete;
   WebServer& operator=(const WebServer&) = delete;
