@@ -13,7 +13,7 @@ enum class CgroupMode : uint8_t { automatic, bpf, kernel };
 struct CgroupSettings {
   std::vector<std::string> match;  // Globs below the cgroup root, "kubernetes" or "slurm".
   size_t limit = 1000;
-  CgroupMode mode = CgroupMode::automatic;  // `mode:` auto, bpf or kernel.
+  CgroupMode mode = CgroupMode::automatic;             // `mode:` auto, bpf or kernel.
   std::string cgroupfs = "/sys/fs/cgroup";             // --path.cgroupfs
   std::string container_logs = "/var/log/containers";  // --path.container-logs
 
