@@ -76,7 +76,12 @@ void Catalog::add_model(const TableReader& reader, const std::string& core_pmu, 
     const auto series = std::ranges::find(metrics_, row.text("MetricName"), &Definition::name);
     if (series != metrics_.end()) series->formulas.push_back(portable_formula(row, core_pmu));
   }
-  add_vendor_tables(reader.read_model(model), core_pmu, model);
+  VendorTables tables = reader.read_model(model);
+  for (const Row& row : builtin_rows("extra-events.json", model)) {
+    tables.events.push_back(event_of_row(row));
+    tables.events.back().description = row.text("BriefDescription");
+  }
+  add_vendor_tables(std::move(tables), core_pmu, model);
 }
 
 void Catalog::add_vendor_tables(VendorTables tables, const std::string& core_pmu, const std::string& model) {

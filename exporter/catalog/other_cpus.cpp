@@ -22,10 +22,12 @@ void add_names(const Row& row, TableNames& names) {
   }
 }
 
-// Our own files name metrics by globs, so only their groups and former names are taken.
+// The annotations name metrics by globs, so only their groups are taken.
 TableNames builtin_names() {
   TableNames names;
-  for (const Row& row : builtin_rows("former-names.json")) add_names(row, names);
+  for (const char* file : {"former-names.json", "extra-events.json"}) {
+    for (const Row& row : builtin_rows(file)) add_names(row, names);
+  }
   for (const Row& row : builtin_rows("annotations/")) {
     for (std::string& group : row.list("MetricGroup")) names.metrics.push_back(std::move(group));
   }
@@ -40,6 +42,7 @@ bool OtherCpus::have_metric(const std::string& name) {
 }
 
 bool OtherCpus::have_event(const std::string& name) {
+  for (const std::string& builtin : builtin_names().events) events_.insert(to_lower(builtin));
   return search(to_lower(name), events_);
 }
 

@@ -12,6 +12,10 @@ namespace {
 constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
 double compute(Operation operation, double first, double second, double third) {
+  // One side can decide these, whatever the other is.
+  const auto is_true = [](double value) { return value != 0 && !std::isnan(value); };
+  if (operation == Operation::logical_and && (first == 0 || second == 0)) return 0;
+  if (operation == Operation::logical_or && (is_true(first) || is_true(second))) return 1;
   if (std::isnan(first)) return kUndefined;
   if (operation == Operation::negate) return -first;
   if (operation == Operation::select) return first != 0 ? second : third;
@@ -38,9 +42,9 @@ double compute(Operation operation, double first, double second, double third) {
     case Operation::greater:
       return static_cast<double>(first > second);
     case Operation::logical_and:
-      return static_cast<double>(first != 0 && second != 0);
+      return 1;
     case Operation::logical_or:
-      return static_cast<double>(first != 0 || second != 0);
+      return 0;
     case Operation::logical_xor:
       return static_cast<double>((first != 0) != (second != 0));
     default:

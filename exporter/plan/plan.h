@@ -49,6 +49,8 @@ struct CounterSet {
   int general_counters = 0;  // Of a core PMU.
   int free_counters = 0;     // The fewest general counters left to other tools.
   bool one_of_several_core_types = false;
+  // An event whose copies can count the general counters, if the kernel has not been asked yet.
+  std::optional<EventCode> probe;
 
   // The group as it is opened on one target.
   std::vector<EventCode> codes(const CounterGroup& group, const Target& target) const;
@@ -82,6 +84,8 @@ struct SheetOutput {
 // The metrics that share a subject, a scope and a core type, compiled into one graph.
 struct Sheet {
   Subject subject = Subject::host;
+  // Its outputs are added to counters, so its inputs are the window's counts, not rates.
+  bool accumulates = false;
   std::shared_ptr<const std::vector<Labels>> places;  // For cgroups they come with the readings.
   std::vector<std::vector<int>> place_of_target;      // By set and target; -1 for none.
   Graph graph;

@@ -1,0 +1,153 @@
+#include "plan/check_selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/input_error.h"
+#include "base/text.h"
+#include "catalog/other_cpus.h"
+#include "plan/candidates.h"
+#include "plan/generic_events.h"
+
+namespace pmu {
+namespace {
+
+[[noreturn]] void refuse(const std::string& origin, const std::string& message) {
+  throw InputError(origin.empty() ? message : fmt::format("{}: {}", origin, message));
+}
+
+class Checker {
+ public:
+  Checker(const Selection& selection, const Machine& machine)
+      : selection_(selection),
+        machine_(machine),
+        library_(*machine.catalog, define_custom_metrics(selection.metrics)),
+        binder_(machine, library_, facts_),
+        other_cpus_(machine.catalog->tables_folder()) {}
+
+  void check() {
+    for (const Choice& choice : selection_.groups) check_group(choice);
+    for (const Choice& choice : selection_.cgroup_groups) check_group(choice);
+    for (const Choice& choice : selection_.events) check_event(choice);
+    check_custom_names();
+    for (const Definition& metric : library_.custom()) {
+      for (const Context& context : contexts_of(metric, machine_.host, Subject::host))
+        binder_.bind_metric(metric, context);
+    }
+    for (const Doubt& doubt : binder_.doubts()) check_doubt(doubt);
+  }
+
+ private:
+  // With no tables at all, a vendor's name cannot be told from a mistake.
+  bool can_judge_names() const { return !machine_.catalog->tables_folder().empty(); }
+
+  bool is_metric_somewhere(std::string_view name) {
+    remove_prefix(name, "vendor:");
+    return equal_ignoring_case(name, "all") || !library_.select("vendor:" + std::string(name)).empty() ||
+           other_cpus_.have_metric(std::string(name));
+  }
+
+  bool is_event_somewhere(const std::string& name) {
+    return !binder_.resolver().resolve(name, "").is_unknown_name || other_cpus_.have_event(name);
+  }
+
+  void check_group(const Choice& choice) {
+    if (!library_.select(choice.name).empty() || is_metric_somewhere(choice.name)) return;
+    std::string_view name = choice.name;
+    const bool is_vendor = remove_prefix(name, "vendor:");
+    const std::string spelling = suggest_spelling(name, metric_names());
+    if (!can_judge_names() && (is_vendor || spelling.empty())) return;
+    const bool is_event = find_generic_event(name) != nullptr || !machine_.catalog->find_events(name).empty();
+    refuse(choice.origin, fmt::format("no CPU has a group or metric '{}'{}", name,
+                                      is_event ? "; it is an event, which belongs under events:" : spelling));
+  }
+
+  void check_event(const Choice& choice) {
+    std::string name;
+    try {
+      if (!binder_.resolver().resolve(with_parameter(choice.name, 0), "").is_unknown_name) return;
+      name = parse_event(choice.name).head;
+    } catch (const InputError& error) {
+      refuse(choice.origin, fmt::format("bad event '{}': {}", choice.name, error.what()));
+    }
+    if (!can_judge_names() || is_event_somewhere(name)) return;
+    refuse(choice.origin,
+           fmt::format("no CPU has an event '{}'{}", name, suggest_spelling(name, event_names())));
+  }
+
+  void check_custom_names() const {
+    std::map<std::string, std::string> owners;
+    for (const Definition& metric : library_.custom()) {
+      if (series_word(metric.name).empty()) refuse_metric(metric, "its name needs a letter or a digit");
+      if (const auto& unreadable = metric.formulas.front().unavailable)
+        refuse_metric(metric, unreadable->detail);
+      for (const std::string& key : {to_lower(metric.name), "pmu_" + library_.series_name(metric).stem}) {
+        const auto [owner, is_new] = owners.try_emplace(key, metric.name);
+        if (!is_new)
+          refuse_metric(metric, fmt::format("'{}' is taken by the metric '{}'", key, owner->second));
+      }
+    }
+  }
+
+  void check_doubt(const Doubt& doubt) {
+    if (doubt.kind == Doubt::Kind::mistake) refuse_metric(*doubt.metric, doubt.text);
+    const bool may_be_event = doubt.kind == Doubt::Kind::unknown_name;
+    if (is_metric_somewhere(doubt.text) || (may_be_event && is_event_somewhere(doubt.text))) return;
+    if (equal_ignoring_case(doubt.text, doubt.metric->name)) {
+      refuse_metric(*doubt.metric, fmt::format("the references run in a circle: {0} -> {0}", doubt.text));
+    }
+    if (!can_judge_names()) return;
+    std::vector<std::string> names = metric_names();
+    if (may_be_event) std::ranges::move(event_names(), std::back_inserter(names));
+    refuse_metric(*doubt.metric,
+                  fmt::format("no CPU has {} '{}'{}", may_be_event ? "an event or metric" : "a metric",
+                              doubt.text, suggest_spelling(doubt.text, names)));
+  }
+
+  [[noreturn]] void refuse_metric(const Definition& metric, const std::string& message) const {
+    refuse(selection_.metrics.at(&metric - library_.custom().data()).origin,
+           fmt::format("metric '{}': {}", metric.name, message));
+  }
+
+  const TableNames& table_names() {
+    if (!table_names_) table_names_ = other_cpus_.all_names();
+    return *table_names_;
+  }
+
+  std::vector<std::string> metric_names() {
+    std::vector<std::string> names = table_names().metrics;
+    for (const auto* metrics : {&machine_.catalog->metrics(), &library_.custom()}) {
+      for (const Definition& metric : *metrics) {
+        names.push_back(metric.name);
+        names.insert(names.end(), metric.groups.begin(), metric.groups.end());
+      }
+    }
+    return names;
+  }
+
+  std::vector<std::string> event_names() {
+    std::vector<std::string> names = table_names().events;
+    for (const GenericEvent& event : generic_events()) names.push_back(event.name);
+    for (const Pmu& pmu : machine_.host.pmus) {
+      for (const auto& [key, event] : pmu.layout->events) names.push_back(event.name);
+    }
+    return names;
+  }
+
+  const Selection& selection_;
+  const Machine& machine_;
+  const KernelFacts facts_;
+  const Library library_;
+  Binder binder_;
+  OtherCpus other_cpus_;
+  std::optional<TableNames> table_names_;
+};
+
+}  // namespace
+
+void check_selection(const Selection& selection, const Machine& machine) {
+  Checker(selection, machine).check();
+}
+
+}  // namespace pmu

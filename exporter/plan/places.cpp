@@ -1,0 +1,116 @@
+#include "plan/places.h"
+
+#include <algorithm>
+#include <set>
+
+namespace pmu {
+namespace {
+
+using Position = std::array<int, 3>;
+
+// Whether each place of `inner` lies within one place of `outer`.
+bool nests_in(const Topology& topology, Scope inner, Scope outer) {
+  if (inner == outer || inner == Scope::cpu || outer == Scope::system) return true;
+  std::map<Position, Position> outer_of_inner;
+  return std::ranges::all_of(topology.cpus, [&](const Cpu& cpu) {
+    return outer_of_inner.try_emplace(cpu.position(inner), cpu.position(outer)).first->second ==
+           cpu.position(outer);
+  });
+}
+
+// The scope's own label, and the coarser ones that have one value in each of its places.
+std::vector<Scope> label_scopes(const Topology& topology, Scope scope) {
+  std::vector<Scope> scopes;
+  for (auto level = static_cast<uint8_t>(Scope::socket); level <= static_cast<uint8_t>(scope); ++level) {
+    if (nests_in(topology, scope, static_cast<Scope>(level))) scopes.push_back(static_cast<Scope>(level));
+  }
+  return scopes;
+}
+
+Place describe_place(const std::vector<const Cpu*>& cpus, const Pmu* core_type, const CpuList& excluded) {
+  Place place;
+  std::set<Position> counted_cores;
+  std::set<Position> excluded_cores;
+  std::set<Position> cores;
+  std::set<Position> dies;
+  std::set<Position> sockets;
+  for (const Cpu* cpu : cpus) {
+    dies.insert(cpu->position(Scope::die));
+    sockets.insert(cpu->position(Scope::socket));
+    const bool is_excluded = contains(excluded, cpu->number);
+    place.has_excluded_cpu |= is_excluded;
+    if (core_type != nullptr && !contains(core_type->cpus, cpu->number)) continue;
+    cores.insert(cpu->position(Scope::core));
+    (is_excluded ? excluded_cores : counted_cores).insert(cpu->position(Scope::core));
+    if (!is_excluded) place.counted.push_back(cpu->number);
+  }
+  place.cores = cores.size();
+  place.dies = dies.size();
+  place.sockets = sockets.size();
+  place.has_split_core = counted_cores.size() + excluded_cores.size() > cores.size();
+  return place;
+}
+
+}  // namespace
+
+// The driver puts one CPU of each package, cache or core in a box's cpumask. So the box counts for the
+// coarsest scope that separates those CPUs. With one for each socket, nothing says which NUMA node it serves.
+Scope scope_of_boxes(const Topology& topology, const std::vector<const Pmu*>& boxes) {
+  for (const Scope scope :
+       {Scope::socket, Scope::l3, Scope::die, Scope::numa_node, Scope::core, Scope::cpu}) {
+    std::set<Position> served;
+    bool separates = true;
+    for (const Pmu* box : boxes) {
+      std::set<Position> positions;
+      for (const int cpu : box->cpus) positions.insert(topology.find(cpu)->position(scope));
+      separates &= positions.size() == box->cpus.size();
+      served.merge(positions);
+    }
+    // A PMU that is read in only some of the places may count for the others too.
+    if (separates) return served.size() == topology.count(scope) ? scope : Scope::system;
+  }
+  return Scope::system;
+}
+
+Scope nearest_scope(const Topology& topology, Scope wanted, const std::vector<Scope>& needed) {
+  const auto suits = [&](Scope scope) {
+    return std::ranges::all_of(needed, [&](Scope need) {
+      // A socket's count is no core's, even where the socket has one core.
+      const bool too_fine = (scope >= Scope::core || need == Scope::system) && need < scope;
+      return !too_fine && nests_in(topology, need, scope);
+    });
+  };
+  if (suits(wanted)) return wanted;
+  std::vector<Scope> candidates = needed;
+  candidates.push_back(Scope::socket);
+  std::ranges::sort(candidates, std::greater());
+  for (const Scope scope : candidates) {
+    if (nests_in(topology, wanted, scope) && suits(scope)) return scope;
+  }
+  return Scope::system;
+}
+
+Places::Places(const Topology& topology, Scope scope, const Pmu* core_type, const CpuList& excluded) {
+  std::map<Position, std::vector<const Cpu*>> members;
+  for (const Cpu& cpu : topology.cpus) members[cpu.position(scope)].push_back(&cpu);
+
+  const std::vector<Scope> labelled = label_scopes(topology, scope);
+  auto labels = std::make_shared<std::vector<Labels>>();
+  for (const auto& [position, cpus] : members) {
+    Place place = describe_place(cpus, core_type, excluded);
+    if (place.counted.empty()) continue;
+    for (const Cpu* cpu : cpus) place_of_cpu_[cpu->number] = static_cast<int>(places_.size());
+    places_.push_back(std::move(place));
+    Labels& own = labels->emplace_back();
+    for (const Scope level : labelled)
+      own.emplace_back(to_string(level), std::to_string(cpus.front()->id(level)));
+  }
+  labels_ = std::move(labels);
+}
+
+int Places::around(int cpu) const {
+  const auto found = place_of_cpu_.find(cpu);
+  return found == place_of_cpu_.end() ? -1 : found->second;
+}
+
+}  // namespace pmu

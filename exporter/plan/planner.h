@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+#include "plan/kernel_facts.h"
+#include "plan/machine.h"
+#include "plan/plan.h"
+#include "plan/selection.h"
+
+namespace pmu {
+
+inline constexpr size_t kMostSeries = 1'000'000;
+
+struct PlanOptions {
+  bool for_command = false;  // In place of the host and its cgroups.
+  bool paused = false;
+  size_t descriptor_budget = std::numeric_limits<size_t>::max();
+  size_t most_cgroups = 0;
+  bool with_savings = false;
+};
+
+// Pure: equal arguments give an equal plan. Every selected metric is in it, with counters or with a reason.
+Plan make_plan(const Selection& selection, const Machine& machine, const KernelFacts& facts,
+               const PlanOptions& options);
+
+}  // namespace pmu

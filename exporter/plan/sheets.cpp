@@ -1,0 +1,268 @@
+#include "plan/sheets.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+namespace pmu {
+namespace {
+
+// The groups of one set from which a part of a formula takes all its events. Without one, each event is
+// taken from all its copies.
+struct View {
+  size_t set = 0;
+  Turns turns;
+
+  auto operator<=>(const View&) const = default;
+};
+
+using MaybeView = std::optional<View>;
+
+// When each event of a set is counted.
+struct Timetable {
+  std::vector<Turns> turns;
+  std::vector<double> variances;
+};
+
+Timetable timetable_of(const CounterSet& set) {
+  std::vector<Members> groups;
+  groups.reserve(set.groups.size());
+  for (const CounterGroup& group : set.groups) groups.push_back(group.members);
+  Timetable timetable{.turns = turns_of_events(groups, set.events.size())};
+  for (const Turns& turns : timetable.turns) timetable.variances.push_back(turns.variance(groups.size()));
+  return timetable;
+}
+
+// The events of rotating sets below a node, while they are few enough for one group.
+struct RotatingEvents {
+  std::optional<size_t> set;
+  std::vector<size_t> events;
+  bool beyond_one_group = false;
+
+  void merge(const RotatingEvents& other) {
+    constexpr size_t kMostInOneGroup = 32;
+    beyond_one_group |= other.beyond_one_group || (set && other.set && set != other.set);
+    if (other.set) set = other.set;
+    std::vector<size_t> both;
+    std::ranges::set_union(events, other.events, std::back_inserter(both));
+    beyond_one_group |= both.size() > kMostInOneGroup;
+    events = beyond_one_group ? std::vector<size_t>{} : std::move(both);
+  }
+};
+
+class SheetCompiler {
+ public:
+  SheetCompiler(const Binder& binder, const Allocation& allocation, const std::vector<Timetable>& timetables,
+                const Candidate& first)
+      : binder_(binder), allocation_(allocation), timetables_(timetables), places_(first.places) {
+    sheet_.subject = first.subject;
+    sheet_.accumulates = first.planned.metric.kind != SeriesKind::gauge;
+    sheet_.places =
+        places_ != nullptr
+            ? places_->labels()
+            : std::make_shared<const std::vector<Labels>>(first.subject == Subject::command ? 1 : 0);
+    sheet_.place_of_target.resize(allocation.sets.size());
+  }
+
+  Sheet compile(const std::vector<size_t>& members, std::vector<Candidate>& candidates) {
+    std::vector<NodeId> roots;
+    for (const size_t index : members) {
+      roots.push_back(candidates[index].node);
+      metric_roots_.insert(candidates[index].node);
+      if (candidates[index].threshold) roots.push_back(*candidates[index].threshold);
+    }
+    copy_nodes(roots);
+    for (const size_t index : members) {
+      Candidate& candidate = candidates[index];
+      SheetOutput output{.metric = index,
+                         .value = copy_of(candidate.node, {}),
+                         .factor = candidate.factor,
+                         .excluded = candidate.excluded};
+      if (candidate.threshold) output.threshold = copy_of(*candidate.threshold, {});
+      note_inputs(output, candidate.planned);
+      sheet_.outputs.push_back(std::move(output));
+    }
+    return std::move(sheet_);
+  }
+
+ private:
+  // A node is copied once for each view under which some formula needs it.
+  void copy_nodes(const std::vector<NodeId>& roots) {
+    const Graph& source = binder_.graph();
+    const std::vector<NodeId> nodes = source.reachable(roots);
+    choose_views(nodes);
+    std::map<NodeId, std::set<MaybeView>> needed;
+    for (const NodeId root : roots) needed[root].insert(effective_view(root, {}));
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      for (const MaybeView& view : needed[*node]) {
+        for (const NodeId child : source[*node].children()) needed[child].insert(effective_view(child, view));
+      }
+    }
+    for (const NodeId node : nodes) {
+      for (const MaybeView& view : needed[node]) copies_[{node, view}] = copy_node(node, view);
+    }
+  }
+
+  void choose_views(const std::vector<NodeId>& nodes) {
+    std::map<NodeId, RotatingEvents> below;
+    for (const NodeId node : nodes) {
+      RotatingEvents& own = below[node];
+      if (const EventSlot* slot = slot_of(node); slot != nullptr && allocation_.sets[slot->set].rotates) {
+        own = {.set = slot->set, .events = {slot->event}};
+      }
+      for (const NodeId child : binder_.graph()[node].children()) own.merge(below[child]);
+      if (own.events.size() < 2) continue;
+      const CounterSet& set = allocation_.sets[*own.set];
+      const Timetable& timetable = timetables_[*own.set];
+      const Variances variances = variances_of(own.events, timetable.turns, timetable.variances,
+                                               set.groups.size(), !set.anchors.empty());
+      // A plain ratio is always taken from the moments that saw both of its inputs.
+      const bool is_plain_ratio = own.events.size() == 2 && metric_roots_.contains(node);
+      if (!variances.shared.empty() && (is_plain_ratio || variances.together <= variances.apart)) {
+        views_[node] = {*own.set, variances.shared};
+      }
+    }
+  }
+
+  MaybeView effective_view(NodeId node, const MaybeView& inherited) const {
+    const auto own = views_.find(node);
+    return inherited || own == views_.end() ? inherited : own->second;
+  }
+
+  NodeId copy_of(NodeId node, const MaybeView& inherited) const {
+    return copies_.at({node, effective_view(node, inherited)});
+  }
+
+  NodeId copy_node(NodeId id, const MaybeView& view) {
+    const GraphNode& node = binder_.graph()[id];
+    if (node.operation == Operation::constant) return sheet_.graph.constant(node.constant);
+    if (node.operation == Operation::input) return copy_leaf(id, view);
+    std::array<NodeId, 3> operands{};
+    std::ranges::transform(node.children(), operands.begin(),
+                           [&](NodeId child) { return copy_of(child, view); });
+    return sheet_.graph.apply(node.operation, operands);
+  }
+
+  NodeId copy_leaf(NodeId id, const MaybeView& view) {
+    const Leaf& leaf = binder_.leaf(id);
+    if (leaf.kind == Leaf::Kind::duration) return add_input({.is_duration = true}, other_inputs_[leaf]);
+    if (leaf.kind != Leaf::Kind::event)
+      return add_input({.by_place = literal_by_place(leaf)}, other_inputs_[leaf]);
+    // A threshold opens no event of its own, so one that no metric needs is undefined.
+    const EventSlot* slot = slot_of(id);
+    if (slot == nullptr) return sheet_.graph.constant(std::numeric_limits<double>::quiet_NaN());
+    map_targets(slot->set);
+    const Turns& turns =
+        view && view->set == slot->set ? view->turns : timetables_[slot->set].turns[slot->event];
+    const Estimate estimate{slot->set, slot->event, turns.groups()};
+    return add_input({.estimate = estimate}, estimate_inputs_[estimate]);
+  }
+
+  NodeId add_input(SheetInput input, std::optional<size_t>& number) {
+    if (!number) {
+      number = sheet_.inputs.size();
+      sheet_.inputs.push_back(std::move(input));
+    }
+    return sheet_.graph.input(*number);
+  }
+
+  const EventSlot* slot_of(NodeId id) const {
+    if (binder_.graph()[id].operation != Operation::input || binder_.leaf(id).kind != Leaf::Kind::event)
+      return nullptr;
+    const auto found = allocation_.slots.find(binder_.leaf(id).event);
+    if (found == allocation_.slots.end()) return nullptr;
+    const EventSlot& slot = found->second;
+    const bool is_counted =
+        sheet_.subject != Subject::cgroups || allocation_.sets[slot.set].events[slot.event].for_cgroups;
+    return is_counted ? &slot : nullptr;
+  }
+
+  std::vector<double> literal_by_place(const Leaf& leaf) const {
+    std::vector<double> values;
+    for (const Place& place : places_->all()) {
+      const size_t count = leaf.kind == Leaf::Kind::cpus      ? place.counted.size()
+                           : leaf.kind == Leaf::Kind::cores   ? place.cores
+                           : leaf.kind == Leaf::Kind::dies    ? place.dies
+                           : leaf.kind == Leaf::Kind::sockets ? place.sockets
+                                                              : 0;
+      values.push_back(static_cast<double>(count));
+    }
+    if (leaf.kind != Leaf::Kind::boxes_of_event) return values;
+    for (const Pmu* box : binder_.events()[leaf.event].boxes) {
+      std::set<int> served;
+      for (const int cpu : box->cpus) served.insert(places_->around(cpu));
+      served.erase(-1);
+      for (const int place : served) values[place] += 1;
+    }
+    return values;
+  }
+
+  void map_targets(size_t set_index) {
+    std::vector<int>& place_of_target = sheet_.place_of_target[set_index];
+    if (!place_of_target.empty() || sheet_.subject == Subject::cgroups) return;
+    const CounterSet& set = allocation_.sets[set_index];
+    for (const Target& target : set.targets) {
+      const int place = places_ != nullptr ? places_->around(target.cpu) : 0;
+      // In a metric of one core type, the other type's CPUs have no part, not even in the TSC.
+      const bool counts = places_ == nullptr || set.role == PmuRole::shared ||
+                          (place >= 0 && contains(places_->all()[place].counted, target.cpu));
+      place_of_target.push_back(counts ? place : -1);
+    }
+  }
+
+  void note_inputs(SheetOutput& output, PlannedMetric& planned) const {
+    std::set<GroupRef> groups;
+    for (const NodeId id : sheet_.graph.reachable({&output.value, 1})) {
+      if (sheet_.graph[id].operation != Operation::input) continue;
+      const size_t input = sheet_.graph[id].operands[0];
+      const std::optional<Estimate>& estimate = sheet_.inputs[input].estimate;
+      if (!estimate) continue;
+      output.inputs.push_back(input);
+      double share = 0;
+      for (const size_t group : estimate->groups) {
+        groups.insert({estimate->set, group});
+        share += allocation_.sets[estimate->set].groups[group].share;
+      }
+      planned.expected_coverage = std::min(planned.expected_coverage, share);
+    }
+    planned.groups.assign(groups.begin(), groups.end());
+    planned.metric.places = sheet_.places;
+  }
+
+  const Binder& binder_;
+  const Allocation& allocation_;
+  const std::vector<Timetable>& timetables_;
+  const Places* places_;
+  Sheet sheet_;
+  std::set<NodeId> metric_roots_;
+  std::map<NodeId, View> views_;
+  std::map<std::pair<NodeId, MaybeView>, NodeId> copies_;
+  std::map<Estimate, std::optional<size_t>> estimate_inputs_;
+  std::map<Leaf, std::optional<size_t>> other_inputs_;
+};
+
+}  // namespace
+
+std::vector<Sheet> compile_sheets(std::vector<Candidate>& candidates, const Binder& binder,
+                                  const Allocation& allocation) {
+  std::map<std::tuple<Subject, Scope, std::string, bool>, std::vector<size_t>> members_of_sheet;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    const Candidate& candidate = candidates[index];
+    if (!candidate.is_available()) continue;
+    const std::string core_type = candidate.core_type != nullptr ? candidate.core_type->name : "";
+    const bool accumulates = candidate.planned.metric.kind != SeriesKind::gauge;
+    members_of_sheet[{candidate.subject, candidate.planned.scope, core_type, accumulates}].push_back(index);
+  }
+  std::vector<Timetable> timetables(allocation.sets.size());
+  std::ranges::transform(allocation.sets, timetables.begin(), timetable_of);
+
+  std::vector<Sheet> sheets;
+  sheets.reserve(members_of_sheet.size());
+  for (const auto& [key, members] : members_of_sheet) {
+    sheets.push_back(SheetCompiler(binder, allocation, timetables, candidates[members.front()])
+                         .compile(members, candidates));
+  }
+  return sheets;
+}
+
+}  // namespace pmu
