@@ -29,8 +29,6 @@ std::string_view reason_phrase(Status status) {
       return "Too Many Requests";
     case Status::headers_too_large:
       return "Request Header Fields Too Large";
-    case Status::internal_error:
-      return "Internal Server Error";
     case Status::unavailable:
       return "Service Unavailable";
   }

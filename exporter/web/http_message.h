@@ -27,7 +27,6 @@ enum class Status : uint16_t {
   not_acceptable = 406,
   too_many_requests = 429,
   headers_too_large = 431,
-  internal_error = 500,
   unavailable = 503,
 };
 

@@ -60,7 +60,7 @@ class DeadlineTimer {
 
 // What all the connections of a server share.
 struct Shared {
-  HttpService& service;
+  HttpService* service;
   HttpLimits limits;
   ConnectionPool& pool;
   DeadlineTimer& deadlines;
@@ -87,7 +87,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
   void start() {
     allow(shared_.limits.request_time);
     shared_.deadlines.update();
-    tls_context_ = shared_.service.tls_context();
+    tls_context_ = shared_.service->tls_context();
     if (!tls_context_) return receive();
     SSL_CTX_up_ref(tls_context_.get());
     asio::ssl::context borrowed(tls_context_.get());
@@ -169,10 +169,11 @@ class Connection final : public PooledConnection, public std::enable_shared_from
     if (error) return refuse(Status::bad_request, "This is not a valid HTTP/1.1 request.\n");
     input_.erase(0, used);
     // No route takes a body, so one is not read, and nothing after it can be.
-    keep_alive_ = parser.is_done() && parser.keep_alive() && tls_context_ == shared_.service.tls_context();
+    keep_alive_ = parser.is_done() && parser.keep_alive();
+    if (shared_.service->tls_context() != tls_context_) keep_alive_ = false;
     head_only_ = parser.get().method() == http::verb::head;
     allow(shared_.limits.stall_time);
-    shared_.service.handle(to_request(parser.get(), peer_), [weak = weak_from_this()](Response response) {
+    shared_.service->handle(to_request(parser.get(), peer_), [weak = weak_from_this()](Response response) {
       if (const auto self = weak.lock()) self->respond(std::move(response));
     });
   }
@@ -297,9 +298,10 @@ class Entrance {
 
 class HttpServer::Loop {
  public:
-  Loop(HttpService& service, const HttpLimits& limits) : shared_{service, limits, pool_, deadlines_} {}
+  explicit Loop(const HttpLimits& limits) : shared_{nullptr, limits, pool_, deadlines_} {}
 
-  void start(const std::vector<Listener>& listeners) {
+  void start(const std::vector<Listener>& listeners, HttpService& service) {
+    shared_.service = &service;
     for (const Listener& listener : listeners) {
       entrances_.emplace_back(context_.get_executor(), listener, shared_).accept();
     }
@@ -335,15 +337,14 @@ class HttpServer::Loop {
   std::thread thread_;
 };
 
-HttpServer::HttpServer(HttpService& service, const HttpLimits& limits)
-    : loop_(std::make_unique<Loop>(service, limits)) {}
+HttpServer::HttpServer(const HttpLimits& limits) : loop_(std::make_unique<Loop>(limits)) {}
 
 HttpServer::~HttpServer() {
   stop();
 }
 
-void HttpServer::start(const std::vector<Listener>& listeners) {
-  loop_->start(listeners);
+void HttpServer::start(const std::vector<Listener>& listeners, HttpService& service) {
+  loop_->start(listeners, service);
 }
 
 void HttpServer::post(std::function<void()> task) {

@@ -34,7 +34,8 @@ class HttpService {
   HttpService& operator=(const HttpService&) = delete;
   virtual ~HttpService() = default;
 
-  // Null for plain HTTP. A connection that was made with another context ends after its next response.
+  // Null for plain HTTP. Asked for each connection and before each request: a connection that was made with
+  // another context ends after the response.
   virtual std::shared_ptr<ssl_ctx_st> tls_context() = 0;
 
   // Calls `reply` once, at once or later, in the server's thread.
@@ -44,12 +45,13 @@ class HttpService {
 // HTTP/1.1 and TLS in one thread, which sleeps unless a client acts or a deadline passes.
 class HttpServer {
  public:
-  HttpServer(HttpService& service, const HttpLimits& limits);
+  explicit HttpServer(const HttpLimits& limits);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
-  void start(const std::vector<Listener>& listeners);
+  // The service must live until the server has stopped. The listeners need not.
+  void start(const std::vector<Listener>& listeners, HttpService& service);
 
   // Runs the task in the server's thread. May be called from any thread.
   void post(std::function<void()> task);

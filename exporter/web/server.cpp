@@ -2,74 +2,72 @@
 
 #include <spdlog/spdlog.h>
 
-#include <mutex>
+#include <algorithm>
 
-#include "base/input_error.h"
 #include "web/exposition.h"
 #include "web/http_server.h"
-#include "web/metrics_page.h"
-#include "web/routes.h"
+#include "web/site.h"
 #include "web/text_writer.h"
 
 namespace pmu {
+namespace {
 
-struct WebServer::State final : HttpService {
-  std::shared_ptr<ssl_ctx_st> tls_context() override { return nullptr; }
-  void handle(const Request& request, const Reply& reply) override {
-    const Publication current = [this] {
-      const std::scoped_lock lock(mutex);
-      return publication;
-    }();
-    const Route route = find_route(path_of(request.target), telemetry_path);
-    if (route == Route::healthy) return reply(text_response(Status::ok, "Healthy.\n"));
-    if (route == Route::ready) {
-      const Readiness state = readiness(current.snapshot.get(), boot_clock_now());
-      return reply(text_response(is_ready(state) ? Status::ok : Status::unavailable, describe(state)));
-    }
-    if (route != Route::metrics) return reply(text_response(Status::not_found, "Not found.\n"));
-    const Encoding encoding = choose_encoding(request.accept_encoding).value_or(Encoding::identity);
-    reply({.content_type = "text/plain; version=0.0.4; charset=utf-8",
-           .headers = encoding == Encoding::gzip ? "Content-Encoding: gzip\r\n" : "",
-           .body = page.body(current, boot_clock_now(), encoding)});
-  }
+HttpLimits limits_for(const WebSettings& settings) {
+  // Three of Asio, two of ProcessMeter, a file that is being read, and a connection that has yet to push
+  // out another.
+  constexpr size_t kOtherDescriptors = 7;
+  constexpr size_t kLeastConnections = 2;
+  const size_t taken =
+      std::min(kOtherDescriptors + settings.listen_addresses.size(), settings.descriptor_budget);
+  HttpLimits limits;
+  limits.connections = std::clamp(settings.descriptor_budget - taken, kLeastConnections, limits.connections);
+  return limits;
+}
 
-  std::string telemetry_path;
+}  // namespace
+
+struct WebServer::State {
+  explicit State(const WebSettings& settings)
+      : http(limits_for(settings)),
+        site({.telemetry_path = settings.telemetry_path,
+              .config_file = settings.config_file,
+              .post = [this](std::function<void()> task) { http.post(std::move(task)); }}) {}
+
+  // The site posts to the server until it is destroyed, and the server's thread uses the site until it stops.
+  ~State() { http.stop(); }
+
+  HttpServer http;
+  Site site;
   std::vector<std::string> addresses;
-  std::mutex mutex;
-  Publication publication;
-  MetricsPage page;
-  HttpServer http{*this, {}};
 };
 
 void check_web_settings(const WebSettings& settings) {
   parse_listen_addresses(settings.listen_addresses);
   check_telemetry_path(settings.telemetry_path);
-  if (!settings.config_file.empty()) throw InputError("--web.config.file is not supported yet");
+  const WebConfigFile checked(settings.config_file);
 }
 
-WebServer::WebServer(const WebSettings& settings) : state_(std::make_unique<State>()) {
-  check_web_settings(settings);
-  state_->telemetry_path = settings.telemetry_path;
-  std::vector<Listener> listeners = open_listeners(parse_listen_addresses(settings.listen_addresses));
+WebServer::WebServer(const WebSettings& settings) {
+  const std::vector<ListenAddress> addresses = parse_listen_addresses(settings.listen_addresses);
+  check_telemetry_path(settings.telemetry_path);
+  state_ = std::make_unique<State>(settings);
+  const bool tls = state_->site.tls_context() != nullptr;
+  const std::vector<Listener> listeners = open_listeners(addresses);
+  state_->http.start(listeners, state_->site);
   for (const Listener& listener : listeners) {
     state_->addresses.push_back(listener.address);
-    spdlog::info("listening on {}", listener.address);
+    spdlog::info("listening on {}{}", listener.address, tls ? " with TLS" : "");
   }
-  state_->http.start(listeners);
 }
 
 WebServer::~WebServer() = default;
 
 void WebServer::publish(std::shared_ptr<const Snapshot> snapshot) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->publication.snapshot.swap(snapshot);
-  ++state_->publication.revision;
+  state_->site.publish(std::move(snapshot));
 }
 
 void WebServer::record_reload(bool successful) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->publication.reload_successful = successful;
-  ++state_->publication.revision;
+  state_->site.record_reload(successful);
 }
 
 std::vector<std::string> WebServer::bound_addresses() const {

@@ -1,0 +1,85 @@
+#include "web/password_checker.h"
+
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <mutex>
+#include <stdexcept>
+#include <thread>
+
+namespace pmu {
+namespace {
+
+constexpr size_t kMostRememberedVerdicts = 1024;
+
+}  // namespace
+
+// The way back from a check, which may outlive the checker.
+struct PasswordChecker::Mailbox {
+  std::mutex mutex;
+  Post post;  // Empty once the checker is gone.
+};
+
+PasswordChecker::PasswordChecker(Post post) : mailbox_(std::make_shared<Mailbox>()) {
+  mailbox_->post = std::move(post);
+}
+
+PasswordChecker::~PasswordChecker() {
+  const std::scoped_lock lock(mailbox_->mutex);
+  mailbox_->post = nullptr;
+}
+
+void PasswordChecker::check(const Credentials& credentials, const Users& users, const std::string& peer,
+                            Done done) {
+  // An unknown user is checked against another's hash, so that the time taken does not tell who exists.
+  const auto user = users.find(credentials.user);
+  const bool user_exists = user != users.end();
+  const std::string& hash = (user_exists ? user : users.begin())->second;
+
+  // With the hash in it, a verdict ends when the web config changes the password or removes the user.
+  const std::string question =
+      (user_exists ? "+" : "-") + hash + credentials.user + ":" + credentials.password;
+  Digest digest{};
+  if (SHA256(reinterpret_cast<const unsigned char*>(question.data()), question.size(), digest.data()) ==
+      nullptr) {
+    throw std::runtime_error("OpenSSL has no SHA-256");
+  }
+  if (accepted_.contains(digest)) return done(Verdict::accepted);
+  if (refused_.contains(digest)) return done(Verdict::refused);
+
+  if (const auto same = std::ranges::find(pending_, digest, &Check::digest); same != pending_.end()) {
+    same->waiting.push_back(std::move(done));
+  } else if (pending_.size() >= kMostPendingPasswords ||
+             static_cast<size_t>(std::ranges::count(pending_, peer, &Check::peer)) >=
+                 kMostPendingPasswordsOfPeer) {
+    done(Verdict::busy);
+  } else {
+    pending_.push_back({digest, credentials.password, hash, user_exists, peer, {std::move(done)}});
+  }
+  start_next();
+}
+
+void PasswordChecker::start_next() {
+  if (running_ || pending_.empty()) return;
+  // A thread costs a thousandth of a check, and none is left over to sit idle.
+  std::thread([this, mailbox = mailbox_, password = pending_.front().password, hash = pending_.front().hash] {
+    const bool matches = password_matches(password, hash);
+    const std::scoped_lock lock(mailbox->mutex);
+    if (mailbox->post) mailbox->post([this, matches] { finish(matches); });
+  }).detach();
+  running_ = true;
+}
+
+void PasswordChecker::finish(bool matches) {
+  const Check check = std::move(pending_.front());
+  pending_.pop_front();
+  running_ = false;
+  const bool accepted = matches && check.user_exists;
+  std::set<Digest>& verdicts = accepted ? accepted_ : refused_;
+  if (verdicts.size() >= kMostRememberedVerdicts) verdicts.clear();
+  verdicts.insert(check.digest);
+  for (const Done& done : check.waiting) done(accepted ? Verdict::accepted : Verdict::refused);
+  start_next();
+}
+
+}  // namespace pmu
