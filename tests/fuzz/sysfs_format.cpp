@@ -1,7 +1,6 @@
 #include <bit>
 
 #include "host/pmu.h"
-#include "model/event.h"
 #include "target.h"
 
 namespace pmu {
