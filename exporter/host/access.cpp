@@ -12,9 +12,6 @@
 namespace pmu {
 namespace {
 
-// Debian's and Ubuntu's kernels refuse everyone without CAP_SYS_ADMIN from this level on.
-constexpr int kLockedParanoidLevel = 3;
-
 constexpr std::string_view kGrantPerfmon =
     "grant CAP_PERFMON (sudo setcap cap_perfmon=p on the program; systemd: AmbientCapabilities=CAP_PERFMON; "
     "Docker: --cap-add=PERFMON; Kubernetes: capabilities.add: [PERFMON], which reaches a user who is not "

@@ -7,6 +7,9 @@
 
 namespace pmu {
 
+// Debian's and Ubuntu's kernels refuse everyone without CAP_SYS_ADMIN from this level on.
+inline constexpr int kLockedParanoidLevel = 3;
+
 // What decides whether this process may open counters.
 struct Access {
   std::optional<int> paranoid;  // kernel.perf_event_paranoid

@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "app/capabilities.h"
+#include "app/commands.h"
+#include "app/config.h"
+#include "app/descriptor_budget.h"
+#include "app/explanation.h"
+#include "app/json_output.h"
+#include "app/page.h"
+#include "app/setup.h"
+#include "base/input_error.h"
+#include "base/text.h"
+#include "plan/check_selection.h"
+#include "plan/offer.h"
+
+namespace pmu {
+namespace {
+
+constexpr const char* kOrigin = "explain";
+
+// The custom metrics that a name or series stands for. A series ends with the unit.
+bool names_custom_metric(const std::string& name, const CustomMetric& metric) {
+  return equal_ignoring_case(name, metric.name) || matches_glob("pmu_custom_" + metric.name + "*", name);
+}
+
+// Adds a custom metric of the config, and those that it may refer to.
+void add_custom_metric(Selection& selection, const CustomMetric& metric,
+                       const std::vector<CustomMetric>& all) {
+  if (std::ranges::count(selection.metrics, metric.name, &CustomMetric::name) > 0) return;
+  selection.metrics.push_back(metric);
+  const std::string formula = to_lower(metric.expr);
+  for (const CustomMetric& other : all) {
+    if (formula.find(to_lower(other.name)) != std::string::npos) add_custom_metric(selection, other, all);
+  }
+}
+
+// Alerts and dashboards show series, so those are taken too.
+std::string name_behind_series(const std::string& name, const Machine& machine) {
+  if (!name.starts_with("pmu_")) return name;
+  for (const MetricOffer& offer : offered_metrics(machine)) {
+    if (offer.series == name) return offer.portable ? offer.name : "vendor:" + offer.name;
+  }
+  return name;
+}
+
+std::optional<InputError> find_mistake(const Selection& selection, const Machine& machine) {
+  try {
+    check_selection(selection, machine);
+    return std::nullopt;
+  } catch (const InputError& error) {
+    return error;
+  }
+}
+
+void add_name(Selection& selection, const Choice& choice, const Selection& configured,
+              const Machine& machine) {
+  const auto is_named = [&](const CustomMetric& metric) { return names_custom_metric(choice.name, metric); };
+  if (const auto custom = std::ranges::find_if(configured.metrics, is_named);
+      custom != configured.metrics.end()) {
+    add_custom_metric(selection, *custom, configured.metrics);
+    return;
+  }
+  const Choice group{.name = name_behind_series(choice.name, machine), .origin = kOrigin};
+  const std::optional<InputError> as_group = find_mistake({.groups = {group}}, machine);
+  if (!as_group) {
+    selection.groups.push_back(group);
+  } else if (!find_mistake({.events = {choice}}, machine)) {
+    selection.events.push_back(choice);
+  } else {
+    throw InputError(*as_group);
+  }
+}
+
+// Replaces what the job selects by the names: groups, metrics, series, events or the config's own metrics.
+void select_only(Job& job, const std::vector<std::string>& words, const Machine& machine) {
+  const Selection configured = job.selection;
+  job.cgroups.reset();
+  job.selection.groups.clear();
+  job.selection.events.clear();
+  job.selection.metrics.clear();
+  job.selection.cgroup_groups.clear();
+  for (const std::string& word : words) {
+    for (const Choice& choice : read_names(word, kOrigin))
+      add_name(job.selection, choice, configured, machine);
+  }
+}
+
+}  // namespace
+
+int run_explain(const Flags& flags) {
+  Job job = make_job(flags, read_config_text(flags));
+  const Output output(flags.output);
+  raise_capabilities();
+  // With the web server's reserve, so that this is the plan that `serve` would run.
+  job.descriptor_budget = claim_descriptors(kWebDescriptors).counters;
+  Setup setup = check_job(std::move(job));
+  if (!flags.words.empty()) select_only(setup.job, flags.words, setup.machine);
+
+  const Explanation explanation{.job = setup.job,
+                                .host = setup.machine.host,
+                                .table_model = setup.machine.catalog->model(),
+                                .preview = preview(setup.job, setup.machine, pause_is_asked(flags))};
+  output.write(flags.format == Format::json ? explanation_json(explanation)
+                                            : explanation_text(explanation, output.width()));
+  return 0;
+}
+
+}  // namespace pmu

@@ -1,0 +1,52 @@
+#include "app/log.h"
+
+#include <fmt/chrono.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "app/json_output.h"
+#include "app/page.h"
+
+namespace pmu {
+namespace {
+
+class LineFormatter : public spdlog::formatter {
+ public:
+  explicit LineFormatter(LogStyle style) : style_(style) {}
+
+  void format(const spdlog::details::log_msg& record, spdlog::memory_buf_t& line) override {
+    const auto level = spdlog::level::to_string_view(record.level);
+    line.append(format_log_line(style_, record.time, {level.data(), level.size()},
+                                {record.payload.data(), record.payload.size()}));
+  }
+
+  std::unique_ptr<formatter> clone() const override { return std::make_unique<LineFormatter>(style_); }
+
+ private:
+  LogStyle style_;
+};
+
+}  // namespace
+
+std::string format_log_line(LogStyle style, std::chrono::system_clock::time_point time,
+                            std::string_view level, std::string_view message) {
+  if (style == LogStyle::plain) return fmt::format("pmu-exporter: {}: {}\n", level, printable(message));
+  const auto since_epoch = std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch());
+  const std::string stamp = fmt::format(
+      "{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(time)), since_epoch.count() % 1000);
+  if (style == LogStyle::json) return log_record_json(stamp, level, message);
+  return fmt::format("{} {}: {}\n", stamp, level, printable(message));
+}
+
+void start_logging(const LogSettings& settings) {
+  auto logger = std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  logger->set_formatter(std::make_unique<LineFormatter>(settings.style));
+  logger->set_level(spdlog::level::from_str(settings.level));
+  spdlog::set_default_logger(std::move(logger));
+}
+
+void log_failure(std::string_view message) {
+  spdlog::error("{}", message);
+}
+
+}  // namespace pmu

@@ -1,0 +1,125 @@
+#include "app/page.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "base/files.h"
+#include "base/input_error.h"
+#include "base/text.h"
+
+namespace pmu {
+namespace {
+
+size_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return std::string(text);
+  // fmt also escapes quotes and backslashes, which formulas need as they are.
+  const std::string quoted = fmt::format("{:?}", text);
+  std::string escaped;
+  for (size_t index = 1; index + 1 < quoted.size(); ++index) {
+    if (quoted[index] == '\\' && (quoted[index + 1] == '\\' || quoted[index + 1] == '"')) ++index;
+    escaped += quoted[index];
+  }
+  return escaped;
+}
+
+std::string count_of(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void Page::heading(std::string_view title) {
+  if (!text_.empty()) text_ += '\n';
+  paragraph(0, title);
+}
+
+void Page::paragraph(size_t indent, std::string_view text) {
+  add_wrapped(std::string(indent, ' '), text);
+}
+
+void Page::field(size_t indent, std::string_view label, std::string_view text) {
+  if (!text.empty()) add_wrapped(fmt::format("{:{}}{:<13} ", "", indent, printable(label)), text);
+}
+
+void Page::add_wrapped(const std::string& lead, std::string_view text) {
+  const std::string safe = printable(trim(text));
+  text_ += lead;
+  size_t column = lead.size();
+  for (const std::string_view word : split(safe, ' ')) {
+    const size_t length = count_characters(word);
+    if (column > lead.size() && width_ > 0 && column + 1 + length > width_) {
+      text_ += '\n' + std::string(lead.size(), ' ');
+      column = lead.size();
+    } else if (column > lead.size()) {
+      text_ += ' ';
+      ++column;
+    }
+    text_ += word;
+    column += length;
+  }
+  text_ += '\n';
+}
+
+void Page::table(size_t indent, std::vector<Row> rows, std::initializer_list<size_t> right_aligned_columns) {
+  std::vector<size_t> widths;
+  for (Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t column = 0; column < row.size(); ++column) {
+      row[column] = printable(row[column]);
+      widths[column] = std::max(widths[column], count_characters(row[column]));
+    }
+  }
+  for (const Row& row : rows) {
+    std::string line(indent, ' ');
+    for (size_t column = 0; column < row.size(); ++column) {
+      if (widths[column] == 0) continue;
+      const std::string padding(widths[column] - count_characters(row[column]), ' ');
+      const bool to_the_right = std::ranges::count(right_aligned_columns, column) > 0;
+      line += (to_the_right ? padding + row[column] : row[column] + padding) + "  ";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    text_ += line + '\n';
+  }
+}
+
+Output::Output(const std::string& path) {
+  if (path.empty() || path == "-" || path == "/dev/stdout") return;
+  file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666));
+  if (!file_) throw InputError(fmt::format("--output: cannot write {}: {}", path, error_text(errno)));
+}
+
+int Output::number() const {
+  return file_ ? file_.get() : STDOUT_FILENO;
+}
+
+size_t Output::width() const {
+  winsize size{};
+  return ioctl(number(), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+void Output::write(std::string_view text) const {
+  const auto fail = [] {
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  };
+  struct stat status{};
+  if (file_ && fstat(number(), &status) == 0 && S_ISREG(status.st_mode) && ftruncate(number(), 0) != 0)
+    fail();
+  while (!text.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(number(), text.data(), text.size()));
+    if (written < 0) fail();
+    text.remove_prefix(written);
+  }
+}
+
+}  // namespace pmu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "app/capabilities.h"
+#include "app/flags.h"
+#include "app/setup.h"
+
+namespace pmu {
+
+// The capabilities that `serve` keeps for its whole life.
+class Privileges {
+ public:
+  // Drops all that the settings don't need. No other thread may have started.
+  Privileges(const Flags& flags, const Setup& setup);
+
+  Capabilities kept() const { return kept_; }
+  // What other settings need, was granted at the start, and has been dropped.
+  Capabilities missing_for(const Flags& flags, const Setup& setup) const;
+
+ private:
+  Capabilities granted_;
+  Capabilities kept_;
+};
+
+}  // namespace pmu

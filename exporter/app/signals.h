@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <initializer_list>
+#include <optional>
+
+#include "base/descriptor.h"
+
+namespace pmu {
+
+struct Signal {
+  int number = 0;
+  bool from_terminal = false;  // Then the whole foreground process group has had it.
+};
+
+// For good, in this thread and those that it starts.
+sigset_t block_signals(std::initializer_list<int> numbers);
+
+// Blocks the signals and queues them instead.
+class SignalQueue {
+ public:
+  explicit SignalQueue(std::initializer_list<int> numbers);
+
+  // Readable while a signal waits.
+  int descriptor() const { return queue_.get(); }
+  // Waits for a signal; with no timeout, for ever.
+  std::optional<Signal> take(std::optional<std::chrono::nanoseconds> timeout);
+
+ private:
+  Descriptor queue_;
+};
+
+}  // namespace pmu
