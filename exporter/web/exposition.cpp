@@ -80,7 +80,7 @@ void send_sampler_health(const SamplerHealth& health, SeriesSink& sink) {
   sink.add_gauge("pmu_exporter_paused", "1 while the pause folder holds a file.", flag(health.paused));
   sink.add_gauge("pmu_exporter_rotating", "1 if counter groups take turns.", flag(health.rotating));
   sink.add_gauge("pmu_exporter_open_counters", "Open counters.", static_cast<double>(health.open_counters));
-  sink.add_gauge("pmu_exporter_counter_groups", "Counter groups read in each window.",
+  sink.add_gauge("pmu_exporter_event_groups", "Counter groups read in each window.",
                  static_cast<double>(health.counter_groups));
   sink.add_counter("pmu_exporter_windows_total", "Windows finished.", static_cast<double>(health.windows));
   sink.add_counter("pmu_exporter_plans_total", "Counter plans made.", static_cast<double>(health.plans));

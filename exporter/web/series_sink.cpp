@@ -1,22 +1,8 @@
 #include "web/series_sink.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace pmu {
-namespace {
-
-// Neighbouring samples differ in a few bytes of their labels. Overwriting in place takes a third of the time
-// of an assignment, which calls into the library.
-void overwrite(std::string& target, const std::string& source) {
-  if (target.size() == source.size()) {
-    std::ranges::copy(source, target.begin());
-  } else {
-    target = source;
-  }
-}
-
-}  // namespace
 
 void SeriesSink::start_family(std::string_view name, std::string_view help, prometheus::MetricType type) {
   family_.name = name;
@@ -34,8 +20,8 @@ void SeriesSink::add_sample(double number, const Labels& first_labels, const Lab
   auto label = sample_.label.begin();
   for (const Labels* labels : {&first_labels, &last_labels}) {
     for (const auto& [name, value] : *labels) {
-      overwrite(label->name, name);
-      overwrite(label->value, value);
+      label->name = name;
+      label->value = value;
       ++label;
     }
   }

@@ -1,9 +1,9 @@
 #include "web/text_writer.h"
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 namespace pmu {
 namespace {
@@ -13,7 +13,7 @@ constexpr size_t kMostNumberBytes = 32;
 enum class Quotes : uint8_t { kept, escaped };
 
 char* put(char* out, std::string_view text) {
-  return std::ranges::copy(text, out).out;
+  return out + text.copy(out, text.size());
 }
 
 // Writes at most twice the size of the text.

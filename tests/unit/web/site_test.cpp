@@ -145,7 +145,7 @@ TEST_CASE("the sampler's health and the cgroup mode are served") {
   window.snapshot.health = {false, true, 2, 3, 4, 5, 6, 7, 8, 9};
   test.site.publish(window.finish());
   for (const std::string series :
-       {"rotating 1", "open_counters 2", "counter_groups 3", "windows_total 4", "plans_total 5",
+       {"rotating 1", "open_counters 2", "event_groups 3", "windows_total 4", "plans_total 5",
         "reopened_groups_total 6", "cgroups_watched 7", "cgroups_over_limit 8", "bpf_map_bytes 9",
         R"(cgroup_mode_info{mode="kernel",reason="permission"} 1)"}) {
     CHECK_MESSAGE(contains(test.metrics(), "\npmu_exporter_" + series + "\n"), series);
