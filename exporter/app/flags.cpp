@@ -111,8 +111,7 @@ class CommandLine {
       if (word.starts_with('-')) reject_unknown(word.substr(0, word.find('=')));
     }
     for (const FlagDefinition& flag : kFlags) {
-      if (value(flag.name).starts_with("--"))
-        throw InputError(fmt::format("{} needs a {}", flag.name, flag.value));
+      if (value(flag.name).starts_with("--")) throw InputError(fmt::format("{} needs a value", flag.name));
     }
   }
 

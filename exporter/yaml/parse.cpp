@@ -174,11 +174,22 @@ class TreeBuilder : public YAML::EventHandler {
   int document_position_ = -1;
 };
 
+// Works on bytes, in a way that holds for each encoding that yaml-cpp reads.
+std::string mend_line_ends(std::string text) {
+  using std::string_view_literals::operator""sv;
+  // YAML allows a lone carriage return as a line end, but yaml-cpp does not know it.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  // yaml-cpp overlooks a quote that is never closed, unless the file ends within a line.
+  const size_t content_end = text.find_last_not_of(" \t\r\n\0"sv) + 1;
+  return text.substr(0, text.find_first_of("\r\n", content_end));
+}
+
 // The usual cause of an error whose own message does not show it.
 std::string guess_cause(const std::string& text, const YAML::Exception& error) {
   if (error.msg == YAML::ErrorMsg::UNKNOWN_ANCHOR || error.msg == YAML::ErrorMsg::ALIAS_NOT_FOUND) {
     return "; put a value that starts with * in quotes";
   }
+  if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) return "; a quote on this line or above is never closed";
   if (text.find("\n\t") != std::string::npos) return "; indent with spaces, not tabs";
   if (error.msg == YAML::ErrorMsg::MAP_VALUE) return "; check the indentation, and quote text that has ': '";
   return "";
@@ -187,10 +198,7 @@ std::string guess_cause(const std::string& text, const YAML::Exception& error) {
 }  // namespace
 
 YamlNode parse_yaml(const std::string& text, const std::string& file) {
-  std::string lines = text;
-  // YAML allows a lone carriage return as a line end, but yaml-cpp does not know it.
-  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
-  std::istringstream stream(lines);
+  std::istringstream stream(mend_line_ends(text));
   TreeBuilder builder(file);
   try {
     YAML::Parser parser(stream);
