@@ -19,7 +19,12 @@ void ConnectionPool::close(PooledConnection& connection) {
 
 void ConnectionPool::close_longest_waiting() {
   if (connections_.empty()) return;
-  close(**std::ranges::min_element(connections_, {}, &PooledConnection::last_progress));
+  const size_t answering = std::ranges::count(connections_, true, &PooledConnection::answering);
+  const bool spare_answering = 2 * answering < connections_.size();
+  const auto claim = [spare_answering](const auto& connection) {
+    return std::pair(spare_answering && connection->answering, connection->last_progress);
+  };
+  close(**std::ranges::min_element(connections_, {}, claim));
 }
 
 void ConnectionPool::close_overdue(HttpClock::time_point now) {

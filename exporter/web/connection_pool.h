@@ -22,7 +22,8 @@ struct PooledConnection {
 
   HttpClock::time_point last_progress;
   HttpClock::time_point deadline;
-  Body body;  // While a response is being sent.
+  bool answering = false;  // From a whole request to the end of its response.
+  Body body;               // While a response is being sent.
 };
 
 // The open connections, and the rules for which of them has to go.
@@ -35,7 +36,10 @@ class ConnectionPool {
   // Does nothing if the connection is closed already.
   void close(PooledConnection& connection);
 
+  // Spares those that are being answered, as long as they are fewer than half. So neither a flood of idle
+  // clients cuts a download short, nor do stalled readers leave a newcomer to be the next to go.
   void close_longest_waiting();
+
   void close_overdue(HttpClock::time_point now);
 
   // Closes the slowest readers of bodies other than `newest`, until those that remain fit in `most_bytes`.

@@ -95,10 +95,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
     tls_->async_handshake(asio::ssl::stream_base::server, then(&Connection::on_handshake));
   }
 
-  void close_socket() override {
-    error_code ignored;
-    socket_.close(ignored);
-  }
+  void close_socket() override { socket_ = Socket(socket_.get_executor()); }
 
  private:
   using Step = void (Connection::*)(error_code, size_t);
@@ -171,6 +168,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
     // No route takes a body, so one is not read, and nothing after it can be.
     keep_alive_ = parser.is_done() && parser.keep_alive();
     if (shared_.service->tls_context() != tls_context_) keep_alive_ = false;
+    answering = true;
     head_only_ = parser.get().method() == http::verb::head;
     allow(shared_.limits.stall_time);
     shared_.service->handle(to_request(parser.get(), peer_), [weak = weak_from_this()](Response response) {
@@ -213,6 +211,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
       return send();
     }
     body = {};
+    answering = false;
     stall_watched_ = false;
     if (!keep_alive_) return finish();
     allow(shared_.limits.idle_time);
@@ -233,9 +232,8 @@ class Connection final : public PooledConnection, public std::enable_shared_from
 
   // Closing with input unread would reset the connection, and the client might lose the response.
   void linger(error_code /*error*/, size_t /*size*/) {
-    error_code error;
-    socket_.shutdown(Socket::shutdown_send, error);
-    discard_input(error, 0);
+    if (::shutdown(socket_.native_handle(), SHUT_WR) != 0) return close();
+    discard_input({}, 0);
   }
 
   void discard_input(error_code error, size_t /*size*/) {

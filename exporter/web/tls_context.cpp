@@ -97,8 +97,7 @@ std::optional<std::string> name_text(const GENERAL_NAME* name) {
   int type = 0;
   const auto* value = static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(name, &type));
   if (type != GEN_DNS && type != GEN_EMAIL && type != GEN_URI && type != GEN_IPADD) return std::nullopt;
-  const std::string bytes(reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)),
-                          ASN1_STRING_length(value));
+  std::string bytes(reinterpret_cast<const char*>(ASN1_STRING_get0_data(value)), ASN1_STRING_length(value));
   if (type != GEN_IPADD) return bytes;
   if (bytes.size() != sizeof(in_addr) && bytes.size() != sizeof(in6_addr)) return std::nullopt;
   std::array<char, INET6_ADDRSTRLEN> text{};

@@ -147,21 +147,39 @@ TEST_CASE("a port that is taken is named") {
       ("cannot listen on 127.0.0.1:" + std::to_string(server.port) + ": Address already in use").c_str());
 }
 
+struct Reader final : PooledConnection {
+  void close_socket() override { closed = true; }
+  bool closed = false;
+};
+
+// Each has made progress later than the one before.
+std::vector<std::shared_ptr<Reader>> add_readers(ConnectionPool& pool, int count) {
+  std::vector<std::shared_ptr<Reader>> readers;
+  for (int index = 0; index < count; ++index) {
+    readers.push_back(std::make_shared<Reader>());
+    readers.back()->last_progress += std::chrono::seconds(index);
+    pool.add(readers.back());
+  }
+  return readers;
+}
+
+TEST_CASE("idle clients give way before a download, unless downloads are half of all") {
+  ConnectionPool pool;
+  const auto readers = add_readers(pool, 3);
+  readers[0]->answering = true;
+  pool.close_longest_waiting();
+  CHECK(readers[1]->closed);
+  pool.close_longest_waiting();
+  CHECK(readers[0]->closed);
+  CHECK(!readers[2]->closed);
+}
+
 TEST_CASE("slow readers cannot keep more than a limit of old bodies alive") {
-  struct Reader final : PooledConnection {
-    void close_socket() override { closed = true; }
-    bool closed = false;
-  };
   const auto make_body = [] { return Body{.bytes = "0123456789", .owner = std::make_shared<int>()}; };
   const std::array bodies{make_body(), make_body(), make_body(), make_body()};
   ConnectionPool pool;
-  std::vector<std::shared_ptr<Reader>> readers;
-  for (const size_t body : {3, 0, 1, 2, 2}) {
-    readers.push_back(std::make_shared<Reader>());
-    readers.back()->body = bodies.at(body);
-    readers.back()->last_progress += std::chrono::seconds(readers.size());
-    pool.add(readers.back());
-  }
+  const auto readers = add_readers(pool, 5);
+  for (size_t reader = 0; const size_t body : {3, 0, 1, 2, 2}) readers[reader++]->body = bodies.at(body);
   pool.limit_old_bodies(bodies[3], 20);
   CHECK(pool.size() == 4);
   CHECK(readers[1]->closed);
