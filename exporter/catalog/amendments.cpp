@@ -45,6 +45,7 @@ void correct(const Row& correction, Definition& metric) {
     formula.unavailable = {is_foreign ? Reason::not_on_this_cpu : Reason::unreliable, metric.correction};
   }
   if (correction.has("ScaleUnit")) metric.scale_unit = correction.text("ScaleUnit");
+  metric.corrects_only_scale = !correction.has("MetricExpr") && !correction.has("Unavailable");
   if (!correction.has("MetricExpr")) return;
 
   constexpr std::string_view kOriginal = "{formula}";

@@ -43,8 +43,9 @@ struct Definition {
   std::string scale_unit;
   bool repeats_per_chip = false;  // Whether a ? in its events stands for each chip, not each core.
 
-  std::string correction;      // Why we depart from the table.
-  std::string vendor_formula;  // What the table has, if we replaced it.
+  std::string correction;            // Why we depart from the table.
+  bool corrects_only_scale = false;  // Then the metrics that refer to it are not affected.
+  std::string vendor_formula;        // What the table has, if we replaced it.
 
   std::optional<std::string> parent;  // Set for a node of a breakdown; empty at level 1.
   std::string node_name;              // In the breakdown, if it is not `name`.

@@ -100,6 +100,11 @@ OpenGroup::OpenGroup(std::span<const EventCode> members, const Placement& placem
   if (error_ != 0) members_.clear();
 }
 
+// A BPF map lets go of a counter only some time after we do, and until then it would stay on the PMU.
+OpenGroup::~OpenGroup() {
+  if (!members_.empty()) ioctl(members_.front().get(), PERF_EVENT_IOC_DISABLE, 0);
+}
+
 std::vector<int> OpenGroup::descriptors() const {
   std::vector<int> numbers(members_.size());
   std::ranges::transform(members_, numbers.begin(), &Descriptor::get);

@@ -31,6 +31,9 @@ class OpenGroup {
  public:
   // Opens the members in order and starts them. If one is refused, none stays open: see error().
   OpenGroup(std::span<const EventCode> members, const Placement& placement);
+  OpenGroup(OpenGroup&&) = default;
+  OpenGroup& operator=(OpenGroup&&) = delete;
+  ~OpenGroup();
 
   int error() const { return error_; }
   std::vector<int> descriptors() const;

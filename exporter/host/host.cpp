@@ -27,7 +27,7 @@ std::vector<const Pmu*> Host::core_pmus() const {
 }
 
 Host read_host(const Roots& roots) {
-  Host host;
+  Host host{.fingerprint = read_host_fingerprint(roots)};
   host.topology = read_topology(roots);
   CpuList online;
   for (const Cpu& cpu : host.topology.cpus) online.push_back(cpu.number);

@@ -15,6 +15,7 @@ namespace pmu {
 
 // The machine, as plain values.
 struct Host {
+  std::string fingerprint;  // From before the rest was read.
   Identity identity;
   Topology topology;
   std::vector<Pmu> pmus;

@@ -138,7 +138,8 @@ Binding Binder::bind_definition(const Definition& metric, const Context& context
   chain_.pop_back();
   if (!best)
     best = Binding{.failure = Unavailable{Reason::not_on_this_cpu, "this CPU has no event that measures it"}};
-  if (!metric.correction.empty()) add_once(best->corrections, metric.correction);
+  if (!metric.correction.empty() && !metric.corrects_only_scale)
+    add_once(best->corrections, metric.correction);
   return bindings_[{&metric, context}] = std::move(*best);
 }
 

@@ -153,7 +153,8 @@ std::vector<Candidate> CandidateFinder::instantiate(const Definition& metric, Sc
     const bool per_chip = metric.repeats_per_chip || parameter == "chip";
     for (const int value : parameter_values(parameter, per_chip)) {
       context.parameter = value;
-      const Binding binding = binder_.bind_metric(metric, context);
+      Binding binding = binder_.bind_metric(metric, context);
+      if (metric.corrects_only_scale) binding.corrections.push_back(metric.correction);
       Candidate candidate = describe(metric, binding, context);
       if (value >= 0) candidate.planned.metric.labels.emplace_back(parameter, std::to_string(value));
       settle(candidate, binding, scope);

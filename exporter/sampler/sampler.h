@@ -33,7 +33,6 @@ class Sampler {
   struct Orders {
     std::optional<std::pair<Job, Machine>> job;
     bool paused = false;
-    bool changed = false;
     bool stop = false;
   };
 

@@ -1,0 +1,1 @@
+pmu_add_part(evaluate USES formula model plan)

@@ -1,0 +1,96 @@
+#include "evaluate/estimator.h"
+
+#include <algorithm>
+
+namespace pmu {
+
+ReadingTable make_reading_table(const CounterSet& set) {
+  ReadingTable table{.groups_per_row = set.groups.size()};
+  for (const CounterGroup& group : set.groups) table.counts_per_row += group.members.size();
+  return table;
+}
+
+Estimator::Estimator(const CounterSet& set, Subject subject) : set_(set), subject_(subject) {
+  size_t position = 0;
+  for (const CounterGroup& group : set.groups) {
+    first_count_.push_back(position);
+    position += group.members.size();
+  }
+  for (const size_t event : set.anchors) {
+    // For cgroups only the events that their metrics need are read.
+    if (subject == Subject::cgroups && !set.events[event].for_cgroups) continue;
+    Anchor& anchor = anchors_.emplace_back();
+    for (size_t group = 0; group < set.groups.size(); ++group)
+      anchor.counts.push_back(position_of(event, group));
+  }
+}
+
+size_t Estimator::position_of(size_t event, size_t group) const {
+  const std::vector<size_t>& members = set_.groups[group].members;
+  return first_count_[group] + (std::ranges::find(members, event) - members.begin());
+}
+
+Estimator::Copies Estimator::locate(const Estimate& estimate) const {
+  Copies copies{.groups = estimate.groups};
+  for (const size_t group : estimate.groups) copies.counts.push_back(position_of(estimate.event, group));
+  return copies;
+}
+
+void Estimator::look_at(const ReadingTable& table, size_t row) {
+  groups_ = std::span(table.groups).subspan(row * table.groups_per_row, table.groups_per_row);
+  counts_ = std::span(table.counts).subspan(row * table.counts_per_row, table.counts_per_row);
+  all_running_ns_ = 0;
+  for (const GroupReading& group : groups_)
+    all_running_ns_ += group.valid ? static_cast<double>(group.running_ns) : 0;
+  for (Anchor& anchor : anchors_) {
+    double count = 0;
+    for (size_t group = 0; group < groups_.size(); ++group) {
+      if (groups_[group].valid) count += static_cast<double>(counts_[anchor.counts[group]]);
+    }
+    anchor.rate = all_running_ns_ > 0 ? count / all_running_ns_ : 0;
+  }
+}
+
+// How much busier the CPU was in these groups' turns than over the whole window. Each anchor is in every
+// group, so it knows both.
+double Estimator::activity(const Copies& copies, double running_ns) const {
+  double sum = 0;
+  int witnesses = 0;
+  for (const Anchor& anchor : anchors_) {
+    double count = 0;
+    for (const size_t group : copies.groups) count += static_cast<double>(counts_[anchor.counts[group]]);
+    if (count == 0) continue;
+    sum += count / running_ns / anchor.rate;
+    ++witnesses;
+  }
+  return witnesses == 0 ? 1 : sum / witnesses;
+}
+
+// Copies are pooled: their counts are added, and so are their running times.
+Count Estimator::estimate(const Copies& copies) const {
+  double count = 0;
+  double running_ns = 0;
+  double enabled_ns = 0;
+  for (size_t copy = 0; copy < copies.groups.size(); ++copy) {
+    const GroupReading& group = groups_[copies.groups[copy]];
+    if (!group.valid) return {.reason = Reason::unreliable};
+    count += static_cast<double>(counts_[copies.counts[copy]]);
+    running_ns += static_cast<double>(group.running_ns);
+    enabled_ns += static_cast<double>(group.enabled_ns);
+  }
+  enabled_ns /= static_cast<double>(copies.groups.size());
+  // A command's events are also enabled while it runs on the other core type, where they have nothing to
+  // count. Its time on this type is that of all our groups, of which one is on at a time.
+  if (subject_ == Subject::command && set_.one_of_several_core_types)
+    enabled_ns = std::min(enabled_ns, all_running_ns_);
+
+  // The times of a cgroup or a command advance only while it runs.
+  if (enabled_ns == 0 && subject_ != Subject::host) return {};
+  if (running_ns == 0) return {.coverage = 0, .reason = Reason::not_scheduled};
+  const bool saw_all = copies.groups.size() == groups_.size();
+  return {.total = count * (enabled_ns / running_ns) / (saw_all ? 1 : activity(copies, running_ns)),
+          .enabled_seconds = enabled_ns / 1e9,
+          .coverage = std::min(running_ns / enabled_ns, 1.0)};
+}
+
+}  // namespace pmu

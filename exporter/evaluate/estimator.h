@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/readings.h"
+#include "plan/plan.h"
+
+namespace pmu {
+
+// What an event did on one target in one window.
+struct Count {
+  double total = 0;  // Over all the time that it was enabled.
+  double enabled_seconds = 0;
+  double coverage = 1;
+  Reason reason = Reason::none;
+};
+
+// The only code that knows about multiplexing. It scales the counts of one counter set.
+class Estimator {
+ public:
+  // An estimate's groups, and where their counts are in a row.
+  struct Copies {
+    std::vector<size_t> groups;
+    std::vector<size_t> counts;
+  };
+
+  Estimator(const CounterSet& set, Subject subject);
+
+  Copies locate(const Estimate& estimate) const;
+
+  // Turns to one target's row, which must outlive the estimates made from it.
+  void look_at(const ReadingTable& table, size_t row);
+  Count estimate(const Copies& copies) const;
+
+ private:
+  struct Anchor {
+    std::vector<size_t> counts;  // For each group.
+    double rate = 0;             // In the current row, over all groups.
+  };
+
+  size_t position_of(size_t event, size_t group) const;
+  double activity(const Copies& copies, double running_ns) const;
+
+  const CounterSet& set_;
+  Subject subject_;
+  std::vector<size_t> first_count_;  // For each group.
+  std::vector<Anchor> anchors_;
+  std::span<const GroupReading> groups_;
+  std::span<const uint64_t> counts_;
+  double all_running_ns_ = 0;
+};
+
+// An empty table with the row sizes of a set.
+ReadingTable make_reading_table(const CounterSet& set);
+
+}  // namespace pmu

@@ -1,0 +1,71 @@
+#include "sampler/plan_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace pmu {
+namespace {
+
+struct Gap {
+  std::string detail;
+  std::vector<std::string> metrics;
+};
+
+std::string name_some(std::vector<std::string> names) {
+  constexpr size_t kNamesShown = 3;
+  const size_t others = names.size() - std::min(names.size(), kNamesShown);
+  names.resize(names.size() - others);
+  return join(names, ", ") + (others > 0 ? fmt::format(" and {} more", others) : "");
+}
+
+// Past a few causes for one reason, the rest share a line.
+std::map<Reason, std::vector<Gap>> find_gaps(const Plan& plan) {
+  constexpr size_t kCausesShown = 4;
+  std::map<Reason, std::vector<Gap>> gaps;
+  for (const PlannedMetric& planned : plan.metrics) {
+    const std::optional<Unavailable>& why = planned.metric.unavailable;
+    if (!why) continue;
+    std::vector<Gap>& causes = gaps[why->reason];
+    auto gap = std::ranges::find(causes, why->detail, &Gap::detail);
+    if (gap == causes.end() && causes.size() <= kCausesShown) {
+      causes.push_back(
+          {causes.size() < kCausesShown ? why->detail : "`pmu-exporter explain` gives the causes"});
+      gap = causes.end();
+    }
+    (gap == causes.end() ? causes.back() : *gap).metrics.push_back(planned.metric.name);
+  }
+  return gaps;
+}
+
+}  // namespace
+
+std::vector<ReportLine> report_plan(const Plan& plan, const CgroupWatch::Status* cgroups) {
+  const auto served = std::ranges::count_if(plan.metrics, [](const PlannedMetric& planned) {
+    return planned.metric.kind != SeriesKind::total && !planned.metric.unavailable;
+  });
+  const bool rotates = std::ranges::any_of(plan.sets, &CounterSet::rotates);
+  std::vector<ReportLine> lines{
+      {.text = fmt::format("measuring {} metrics with {} counters{}", served, plan.descriptors(),
+                           rotates ? ", whose groups take turns" : "")}};
+  for (const auto& [reason, causes] : find_gaps(plan)) {
+    const bool can_be_mended = reason == Reason::permission || reason == Reason::no_pmu ||
+                               reason == Reason::limit || reason == Reason::not_scheduled;
+    for (const Gap& gap : causes) {
+      lines.push_back({can_be_mended, fmt::format("unavailable ({}): {}: {}", to_string(reason),
+                                                  name_some(gap.metrics), gap.detail)});
+    }
+  }
+  if (cgroups != nullptr && cgroups->failure) {
+    lines.push_back({true, "no cgroup is counted: " + cgroups->failure->detail});
+  } else if (cgroups != nullptr) {
+    lines.push_back(
+        {.text = fmt::format("counting cgroups in {} mode: {}", cgroups->mode, cgroups->mode_detail)});
+  }
+  return lines;
+}
+
+}  // namespace pmu
