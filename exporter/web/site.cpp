@@ -1,6 +1,9 @@
 #include "web/site.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "web/status_page.h"
 
@@ -21,7 +24,13 @@ Response html_response(std::string html) {
 }  // namespace
 
 Site::Site(Options options)
-    : options_(std::move(options)), config_file_(options_.config_file), passwords_(options_.post) {}
+    : options_(std::move(options)), config_file_(options_.config_file), passwords_(options_.post) {
+  // exporter-toolkit accepts an empty file, but it may be what a failed copy has left.
+  const WebConfig& config = config_file_.config();
+  if (!options_.config_file.empty() && !config.tls && config.users.empty()) {
+    spdlog::warn("the web config {} turns on neither TLS nor basic auth", options_.config_file);
+  }
+}
 
 void Site::publish(std::shared_ptr<const Snapshot> snapshot) {
   const std::scoped_lock lock(mutex_);
