@@ -60,6 +60,10 @@ int window_power(const Expression& expression, const std::function<int(const Sym
   std::vector<std::optional<int>> powers;
   for (const GraphNode& node : expression.nodes) {
     const auto operand = [&](size_t position) { return powers[node.operands[position]]; };
+    const auto is_zero = [&](size_t position) {
+      const GraphNode& factor = expression.nodes[node.operands[position]];
+      return factor.operation == Operation::constant && factor.constant == 0;
+    };
     std::optional<int> power;
     switch (node.operation) {
       case Operation::constant:
@@ -70,7 +74,8 @@ int window_power(const Expression& expression, const std::function<int(const Sym
       case Operation::multiply:
       case Operation::divide:
       case Operation::ratio_or_zero:
-        if (operand(0) || operand(1)) {
+        // The tables add `0 * slots` to a ratio, to have that event opened.
+        if ((operand(0) || operand(1)) && !is_zero(0) && !is_zero(1)) {
           const int sign = node.operation == Operation::multiply ? 1 : -1;
           power = operand(0).value_or(0) + sign * operand(1).value_or(0);
         }

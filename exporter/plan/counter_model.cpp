@@ -98,8 +98,10 @@ CounterModel::Need CounterModel::need_of(const ModelEvent& event) {
                               .copies = rule.shared->copies});
   }
   if (ruled == CounterMask{0}) return need;
-  need.counters = ruled.value_or(event.listed_counters) & (general_ | ~kGeneralCounters);
-  if (need.counters == 0) need.counters = general_;
+  const CounterMask allowed = ruled.value_or(event.listed_counters);
+  need.counters = allowed & (general_ | ~kGeneralCounters);
+  // While the general counters have no known limit, an event that can use one always finds it.
+  if (need.counters == 0 || (general_ == 0 && (allowed & kGeneralCounters) != 0)) need.counters = general_;
   if (const auto seats = setup_.facts.seats.find(event.code); seats != setup_.facts.seats.end()) {
     need.counters = lowest_counters(need.counters == 0 ? kGeneralCounters : need.counters, seats->second);
   }
