@@ -49,7 +49,8 @@ std::vector<std::string> list_folder(const std::string& path) {
 }
 
 bool path_exists(const std::string& path) {
-  return access(path.c_str(), F_OK) == 0;
+  // Plain access() would ignore the capabilities of a user who is not root.
+  return faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS) == 0;
 }
 
 std::string error_text(int error) {

@@ -89,6 +89,7 @@ Snapshot Session::end_window() {
   const steady_clock::time_point start = window_start_;
   const std::chrono::nanoseconds start_since_boot = window_start_since_boot_;
   begin_window();
+  const auto wall_clock = std::chrono::system_clock::now();
   readings_.window_seconds = duration<double>(window_start_ - start).count();
   counters_->read(readings_.targets);
 
@@ -105,8 +106,7 @@ Snapshot Session::end_window() {
 
   Snapshot snapshot = evaluator_->evaluate(readings_);
   withhold_incomplete_sums(snapshot);
-  snapshot.end_timestamp_seconds =
-      duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  snapshot.end_timestamp_seconds = duration<double>(wall_clock.time_since_epoch()).count();
   snapshot.ended_at = window_start_since_boot_;
   snapshot.interval = job_.selection.interval;
   note_health(snapshot);
