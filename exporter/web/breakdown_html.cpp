@@ -98,7 +98,7 @@ std::string Card::verdict() const {
     if (!node.in_bottleneck) continue;
     const size_t level = node.position->level;
     steps.resize(std::max(steps.size(), level));
-    steps[level - 1] = fmt::format("<b>{}</b>", html_text(node.position->name));
+    steps[level - 1] = fmt::format("<b>{}</b>", html_name(node.position->name));
   }
   if (steps.empty()) return "";
   return fmt::format(R"(<p class="bottleneck">Bottleneck: {}</p>)", join(steps, " › "));
@@ -108,7 +108,7 @@ std::string Card::rows(const Node& node, size_t color) const {
   std::string html = fmt::format(R"(<div class="node{}" style="--level:{}"><span>{}</span><span>{}</span>)"
                                  R"(<div class="bar"><i class="c{}" style="width:{:.1f}%"></i></div></div>)",
                                  node.in_bottleneck ? " worst" : "", node.position->level - 1,
-                                 html_text(node.position->name), amount(node), color, percent_of_bar(node));
+                                 html_name(node.position->name), amount(node), color, percent_of_bar(node));
   if (!node.in_bottleneck) return html;
   for (const Node* child : children(node.position->level + 1, node.position->name))
     html += rows(*child, color);

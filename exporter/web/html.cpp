@@ -22,6 +22,15 @@ std::string html_text(std::string_view bytes) {
   return html;
 }
 
+std::string html_name(std::string_view name) {
+  std::string html;
+  for (const char letter : html_text(name)) {
+    html += letter;
+    if (letter == '_') html += "<wbr>";
+  }
+  return html;
+}
+
 std::string html_labels(const Labels& labels) {
   std::vector<std::string> pieces;
   for (const auto& [name, value] : labels) {

@@ -10,6 +10,9 @@ namespace pmu {
 
 std::string html_text(std::string_view bytes);
 
+// The same, but a narrow screen may break it after an underscore.
+std::string html_name(std::string_view name);
+
 // Such as "socket 0, core_type atom".
 std::string html_labels(const Labels& labels);
 

@@ -82,8 +82,8 @@ std::string facts_html(const Snapshot& snapshot, std::chrono::nanoseconds now) {
   return fmt::format("<dl id=\"cpu\" class=\"card\">{}</dl>\n", facts);
 }
 
-std::string name_html(const Metric& metric) {
-  std::string html = html_text(metric.name);
+std::string title_html(const Metric& metric) {
+  std::string html = html_name(metric.name);
   Labels labels = metric.labels;
   std::erase_if(labels, [&metric](const auto& label) { return label.second == metric.name; });
   if (!labels.empty()) html += fmt::format(R"( <span class="note">({})</span>)", html_labels(labels));
@@ -117,7 +117,7 @@ std::string row_html(const Snapshot& snapshot, size_t index) {
   }
   const double coverage = snapshot.coverage[index];
   return fmt::format("<tr><td title=\"{}\">{}<code>{}</code></td><td>{}</td><td{}>{}%</td></tr>\n",
-                     html_text(metric.help), name_html(metric), html_text(metric.series), values,
+                     html_text(metric.help), title_html(metric), html_name(metric.series), values,
                      coverage < kLowCoverage ? R"( class="warn")" : "", html_number(100 * coverage));
 }
 
@@ -148,7 +148,7 @@ std::string missing_html(const Snapshot& snapshot) {
   for (const Metric& metric : snapshot.table->metrics) {
     if (metric.kind == SeriesKind::total) continue;
     if (const auto cause = unavailability(snapshot, metric)) {
-      causes[{cause->reason, cause->detail}].push_back(name_html(metric));
+      causes[{cause->reason, cause->detail}].push_back(title_html(metric));
     }
   }
   if (causes.empty()) return "";

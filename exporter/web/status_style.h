@@ -68,6 +68,7 @@ td code { display: block; color: var(--soft); }
 .value .note { text-align: left; }
 .value span:last-child { flex: none; max-width: 70%; }
 @media (max-width: 40rem) {
+  header .note { display: none; }
   tr { display: grid; grid-template-columns: 1fr auto; }
   th:nth-child(2) { display: none; }
   td:nth-child(2) { grid-area: 2 / 1 / 3 / 3; padding: 0 0 .5rem; border: 0; }

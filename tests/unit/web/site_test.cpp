@@ -114,13 +114,14 @@ TEST_CASE("a window is served for three intervals") {
   test.now += 3s;
   CHECK(contains(test.metrics(), "\npmu_a{socket=\"0\"} 5\n"));
   CHECK(test.get("/-/ready").status == Status::ok);
+  CHECK(contains(test.get("/").body.bytes, "Current values"));
 
   test.now += 1ms;
   const std::string text = test.metrics();
   CHECK(!contains(text, "pmu_a"));
   CHECK(contains(text, "\npmu_exporter_window_stale 1\n"));
   CHECK(contains(text, "\npmu_window_end_timestamp_seconds 1700000000.5\n"));
-  CHECK(!contains(test.get("/").body.bytes, "pmu_a"));
+  CHECK(!contains(test.get("/").body.bytes, "Current values"));
   CHECK(test.get("/-/ready").status == Status::unavailable);
   CHECK(contains(test.get("/-/ready").body.bytes, "older than three intervals"));
 }
