@@ -3,9 +3,11 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 namespace pmu {
 namespace {
@@ -47,33 +49,44 @@ void PasswordChecker::check(const Credentials& credentials, const Users& users, 
   if (accepted_.contains(digest)) return done(Verdict::accepted);
   if (refused_.contains(digest)) return done(Verdict::refused);
 
+  if (running_ && running_->digest == digest) return running_->waiting.push_back(std::move(done));
   if (const auto same = std::ranges::find(pending_, digest, &Check::digest); same != pending_.end()) {
     same->waiting.push_back(std::move(done));
-  } else if (pending_.size() >= kMostPendingPasswords ||
-             static_cast<size_t>(std::ranges::count(pending_, peer, &Check::peer)) >=
-                 kMostPendingPasswordsOfPeer) {
-    done(Verdict::busy);
   } else {
     pending_.push_back({digest, credentials.password, hash, user_exists, peer, {std::move(done)}});
+  }
+  if (pending_.size() > kMostPendingPasswords) {
+    order_fairly();
+    const std::vector<Done> turned_away = std::move(pending_.back().waiting);
+    pending_.pop_back();
+    for (const Done& waiter : turned_away) waiter(Verdict::busy);
   }
   start_next();
 }
 
+// Puts the checks of the address that has the fewest first, and otherwise keeps their order.
+void PasswordChecker::order_fairly() {
+  std::map<std::string, size_t> counts;
+  for (const Check& check : pending_) ++counts[check.peer];
+  pending_.sort(
+      [&counts](const Check& left, const Check& right) { return counts[left.peer] < counts[right.peer]; });
+}
+
 void PasswordChecker::start_next() {
   if (running_ || pending_.empty()) return;
-  // A thread costs a thousandth of a check, and none is left over to sit idle.
+  order_fairly();
+  // A thread costs little beside a check, and none is left over to sit idle.
   std::thread([this, mailbox = mailbox_, password = pending_.front().password, hash = pending_.front().hash] {
     const bool matches = password_matches(password, hash);
     const std::scoped_lock lock(mailbox->mutex);
     if (mailbox->post) mailbox->post([this, matches] { finish(matches); });
   }).detach();
-  running_ = true;
+  running_ = std::move(pending_.front());
+  pending_.pop_front();
 }
 
 void PasswordChecker::finish(bool matches) {
-  const Check check = std::move(pending_.front());
-  pending_.pop_front();
-  running_ = false;
+  const Check check = std::exchange(running_, std::nullopt).value();
   const bool accepted = matches && check.user_exists;
   std::set<Digest>& verdicts = accepted ? accepted_ : refused_;
   if (verdicts.size() >= kMostRememberedVerdicts) verdicts.clear();

@@ -2,9 +2,10 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -14,13 +15,14 @@
 
 namespace pmu {
 
-inline constexpr size_t kMostPendingPasswords = 32;
-inline constexpr size_t kMostPendingPasswordsOfPeer = 4;
+// One for each connection, so that only clients who send a password and leave can fill the queue.
+inline constexpr size_t kMostPendingPasswords = 128;
 
 enum class Verdict : uint8_t { accepted, refused, busy };
 
 // Checks passwords one at a time, away from the server's thread, and remembers the verdicts. So a scraper
-// that has been let in once never waits, however many wrong passwords others send. For the server's thread.
+// that has been let in once never waits, however many wrong passwords others send. A first check goes ahead
+// of those from busier addresses. For the server's thread.
 class PasswordChecker {
  public:
   using Post = std::function<void(std::function<void()>)>;
@@ -49,12 +51,13 @@ class PasswordChecker {
     std::vector<Done> waiting;
   };
 
+  void order_fairly();
   void start_next();
   void finish(bool matches);
 
   std::shared_ptr<Mailbox> mailbox_;
-  std::deque<Check> pending_;
-  bool running_ = false;  // The first of pending_.
+  std::list<Check> pending_;
+  std::optional<Check> running_;
   // Apart, so that wrong passwords cannot push out the right ones.
   std::set<Digest> accepted_;
   std::set<Digest> refused_;

@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 
@@ -198,20 +199,27 @@ TEST_CASE("with users, only the probes are open") {
 TEST_CASE("wrong passwords hold up neither a known scraper nor another host's first check") {
   TestSite test(users("alice", kSecretHash) + "  bob: " + kOtherHash + "\n");
   REQUIRE(test.get("/metrics", kAlice).status == Status::ok);
-  size_t turned_away = 0;
-  for (char letter = 'a'; letter < 'k'; ++letter) {
-    const auto response =
-        test.send({.method = "GET", .target = "/", .authorization = "Basic YTpi" + std::string(4, letter)});
-    if (*response && (*response)->status == Status::too_many_requests) ++turned_away;
+  std::vector<std::shared_ptr<std::optional<Response>>> wrong;
+  for (const char first : std::string_view("abcdefghijklmn")) {
+    for (const char second : std::string_view("abcdefghij")) {
+      const std::string authorization = fmt::format("Basic YTpiaa{}{}", first, second);
+      wrong.push_back(test.send({.method = "GET", .target = "/", .authorization = authorization}));
+    }
   }
-  CHECK(turned_away == 10 - kMostPendingPasswordsOfPeer);
-  CHECK(test.send({.method = "GET", .target = "/metrics", .authorization = kAlice})->value().status ==
-        Status::ok);
+  const auto count = [&wrong](Status status) -> size_t {
+    return std::ranges::count_if(wrong,
+                                 [status](const auto& each) { return *each && (*each)->status == status; });
+  };
+  CHECK(count(Status::too_many_requests) == wrong.size() - kMostPendingPasswords - 1);
+  const Request alice{.method = "GET", .target = "/metrics", .authorization = kAlice};
+  CHECK(test.send(alice)->value().status == Status::ok);
 
   const Request bob{
       .method = "GET", .target = "/", .authorization = "Basic Ym9iOm90aGVy", .peer = "192.0.2.1"};
-  for (size_t count = 0; count < kMostPendingPasswords; ++count) CHECK(!*test.send(bob));
+  const auto twin = test.send(bob);
   CHECK(test.ask(bob).status == Status::ok);
+  CHECK(twin->value().status == Status::ok);
+  CHECK(count(Status::unauthorized) == 1);  // The check that was running.
 }
 
 TEST_CASE("a changed web config applies at once, but a broken or emptied one does not") {
