@@ -10,6 +10,7 @@
 #include "app/setup.h"
 #include "base/input_error.h"
 #include "base/text.h"
+#include "catalog/library.h"
 #include "plan/check_selection.h"
 #include "plan/offer.h"
 
@@ -40,7 +41,9 @@ std::string name_behind_series(const std::string& name, const Machine& machine) 
   for (const MetricOffer& offer : offered_metrics(machine)) {
     if (offer.series == name) return offer.portable ? offer.name : "vendor:" + offer.name;
   }
-  return name;
+  // What only other CPUs have is reported under its name, with no unit.
+  std::string_view foreign = name;
+  return remove_prefix(foreign, "pmu_vendor_") ? "vendor:" + std::string(foreign) : name;
 }
 
 std::optional<InputError> find_mistake(const Selection& selection, const Machine& machine) {
@@ -52,12 +55,18 @@ std::optional<InputError> find_mistake(const Selection& selection, const Machine
   }
 }
 
-void add_name(Selection& selection, const Choice& choice, const Selection& configured,
-              const Machine& machine) {
-  const auto is_named = [&](const CustomMetric& metric) { return names_custom_metric(choice.name, metric); };
-  if (const auto custom = std::ranges::find_if(configured.metrics, is_named);
-      custom != configured.metrics.end()) {
-    add_custom_metric(selection, *custom, configured.metrics);
+void add_name(Selection& selection, const Choice& choice, const Job& configured, const Machine& machine) {
+  bool is_custom = false;
+  for (const CustomMetric& metric : configured.selection.metrics) {
+    if (!names_custom_metric(choice.name, metric)) continue;
+    add_custom_metric(selection, metric, configured.selection.metrics);
+    is_custom = true;
+  }
+  if (is_custom) return;
+  if (std::string_view stem = choice.name; remove_prefix(stem, "pmu_cgroup_")) {
+    if (!configured.cgroups) throw InputError(choice.name + " needs a --config.file that has 'cgroups'");
+    selection.cgroup_groups.push_back(
+        {.name = name_behind_series("pmu_" + std::string(stem), machine), .origin = kOrigin});
     return;
   }
   const Choice group{.name = name_behind_series(choice.name, machine), .origin = kOrigin};
@@ -73,8 +82,7 @@ void add_name(Selection& selection, const Choice& choice, const Selection& confi
 
 // Replaces what the job selects by the names: groups, metrics, series, events or the config's own metrics.
 void select_only(Job& job, const std::vector<std::string>& words, const Machine& machine) {
-  const Selection configured = job.selection;
-  job.cgroups.reset();
+  const Job configured = job;
   job.selection.groups.clear();
   job.selection.events.clear();
   job.selection.metrics.clear();
@@ -83,6 +91,8 @@ void select_only(Job& job, const std::vector<std::string>& words, const Machine&
     for (const Choice& choice : read_names(word, kOrigin))
       add_name(job.selection, choice, configured, machine);
   }
+  if (job.selection.cgroup_groups.empty()) job.cgroups.reset();
+  check_selection(job.selection, machine);
 }
 
 }  // namespace

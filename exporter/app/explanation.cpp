@@ -101,7 +101,8 @@ void add_rotation(Page& page, const Plan& plan, size_t set_index) {
 
   std::vector<std::string> advice;
   for (const Saving& saving : plan.savings) {
-    if (saving.set != set_index || advice.size() == kMostSavings) continue;
+    if (saving.set != set_index || saving.groups_without_it >= set.groups.size()) continue;
+    if (advice.size() == kMostSavings) break;
     advice.push_back(fmt::format("{} ({} fewer, leaving {})", saving.choice,
                                  count_of(saving.events_only_it_needs, "event"),
                                  count_of(saving.groups_without_it, "group")));

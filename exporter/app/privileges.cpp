@@ -59,8 +59,11 @@ Privileges::Privileges(const Flags& flags, const Setup& setup) : granted_(permit
 }
 
 Capabilities Privileges::missing_for(const Flags& flags, const Setup& setup) const {
-  const Needs needs = find_needs(flags, setup);
-  return choose_capabilities(needs, granted_) & ~kept_;
+  return choose_capabilities(find_needs(flags, setup), granted_) & ~kept_;
+}
+
+Capabilities Privileges::missing_to_read(const std::string& path) const {
+  return choose_capabilities({.private_files = is_forbidden(path)}, granted_) & ~kept_;
 }
 
 }  // namespace pmu

@@ -15,6 +15,8 @@ class Privileges {
   Capabilities kept() const { return kept_; }
   // What other settings need, was granted at the start, and has been dropped.
   Capabilities missing_for(const Flags& flags, const Setup& setup) const;
+  // The same for reading one file.
+  Capabilities missing_to_read(const std::string& path) const;
 
  private:
   Capabilities granted_;

@@ -1,13 +1,13 @@
 #include <malloc.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
 #include <sys/time.h>
 
 #include <array>
 #include <csignal>
 
 #include "app/commands.h"
+#include "app/config_file.h"
 #include "app/descriptor_budget.h"
 #include "app/path_watch.h"
 #include "app/privileges.h"
@@ -23,11 +23,9 @@
 namespace pmu {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using Clock = ConfigFile::Clock;
 using std::chrono::milliseconds;
 
-// Editors and scripts save in several steps, so a changed file must rest before it is read.
-constexpr milliseconds kRestBeforeReload{250};
 constexpr milliseconds kPausePollWithoutInotify{500};
 constexpr milliseconds kLongestShutdown{500};
 
@@ -42,10 +40,9 @@ void limit_shutdown_time() {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-// A pipe, as in --config.file=<(...), cannot be read twice.
-bool can_be_reread(const std::string& path) {
-  struct stat status{};
-  return !path.empty() && (stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode));
+std::string ask_for_restart(Capabilities missing) {
+  return fmt::format("a restart is needed to use {}, which was dropped as the settings did not need it",
+                     name_capabilities(missing));
 }
 
 // The main thread of `serve`. It sleeps until a signal comes or a watched file changes.
@@ -54,10 +51,8 @@ class Service {
   explicit Service(const Flags& flags)
       : flags_(flags),
         budget_(claim_descriptors(kWebDescriptors)),
-        rereads_config_(can_be_reread(flags.config_file)),
-        config_watch_(rereads_config_ ? flags.config_file : "", PathWatch::Kind::file),
-        pause_watch_(flags.pause_folder, PathWatch::Kind::folder),
-        config_text_(read_config_text(flags)) {
+        config_(flags.config_file),
+        pause_watch_(flags.pause_folder, PathWatch::Kind::folder) {
     Job job = read_job();
     check_web_settings(flags_.web);
     raise_capabilities();
@@ -72,18 +67,17 @@ class Service {
       wait_for_news();
       while (const std::optional<Signal> signal = signals_->take(milliseconds(0))) {
         if (signal->number != SIGHUP) return stop();
-        reload_asked_ = true;
-        reload_at_ = Clock::now();
+        config_.request_reload();
       }
       if (pause_watch_.take_news() || pause_watch_.error() != 0) follow_pause_folder();
-      if (config_watch_.take_news() && !reload_asked_) reload_at_ = Clock::now() + kRestBeforeReload;
-      if (reload_at_ && Clock::now() >= *reload_at_) reload_when_written();
+      config_.follow_changes();
+      if (config_.due() && Clock::now() >= *config_.due()) try_reload();
     }
   }
 
  private:
   Job read_job() const {
-    Job job = make_job(flags_, config_text_.value());
+    Job job = make_job(flags_, config_.text());
     job.descriptor_budget = budget_.counters;
     return job;
   }
@@ -92,9 +86,9 @@ class Service {
     interval_ = setup.job.selection.interval;
     spdlog::info("pmu-exporter {} starts with a window of {}; capabilities kept: {}", version(),
                  format_duration(interval_), name_capabilities(privileges_->kept()));
-    if (config_watch_.error() != 0) {
+    if (config_.watch().error() != 0) {
       spdlog::warn("cannot watch {} ({}); send SIGHUP after changing it", flags_.config_file,
-                   error_text(config_watch_.error()));
+                   error_text(config_.watch().error()));
     }
     if (pause_watch_.error() != 0) {
       spdlog::warn("cannot watch the pause folder {} ({}); trying to read it twice a second",
@@ -124,10 +118,11 @@ class Service {
   void wait_for_news() const {
     std::optional<milliseconds> timeout;
     if (pause_watch_.error() != 0) timeout = kPausePollWithoutInotify;
-    if (reload_at_)
-      timeout = std::max(std::chrono::ceil<milliseconds>(*reload_at_ - Clock::now()), milliseconds(0));
+    if (const std::optional<Clock::time_point> due = config_.due()) {
+      timeout = std::max(std::chrono::ceil<milliseconds>(*due - Clock::now()), milliseconds(0));
+    }
     std::array<pollfd, 3> sources{{{.fd = signals_->descriptor(), .events = POLLIN},
-                                   {.fd = config_watch_.descriptor(), .events = POLLIN},
+                                   {.fd = config_.watch().descriptor(), .events = POLLIN},
                                    {.fd = pause_watch_.descriptor(), .events = POLLIN}}};
     poll(sources.data(), sources.size(), timeout ? static_cast<int>(timeout->count()) : -1);
   }
@@ -144,79 +139,35 @@ class Service {
                  paused_ ? "holds a file, so the hardware counters are closed" : "holds no file");
   }
 
-  void reload_when_written() {
-    const bool asked = std::exchange(reload_asked_, false);
-    reload_at_.reset();
-    if (config_watch_.being_written()) {
-      spdlog::info("{} is still being written; it is reloaded once it is closed", flags_.config_file);
-      return;
-    }
+  void try_reload() {
+    // Whoever sent SIGHUP may wait to hear that it is over, whatever comes of it.
+    manager_.reloading();
     try {
-      if (reread_config(asked)) reload();
+      if (config_.reread()) reload();
     } catch (const std::exception& error) {
-      spdlog::error("reload failed, so the old settings stay: {}", error.what());
+      const Capabilities missing = privileges_->missing_to_read(flags_.config_file);
+      spdlog::error("reload failed, so the old settings stay: {}{}", error.what(),
+                    missing.any() ? "; " + ask_for_restart(missing) : "");
       server_->record_reload(false);
-      manager_.ready(interval_);
     }
-  }
-
-  // Returns whether there is something to load.
-  bool reread_config(bool asked) {
-    if (!rereads_config_) return true;
-    const std::optional<std::string> previous = std::exchange(config_text_, std::nullopt);
-    if (!can_be_reread(flags_.config_file)) throw InputError(flags_.config_file + ": not a regular file");
-    std::string text = read_config_again();
-    if (config_watch_.take_news()) {
-      config_text_ = previous;
-      reload_asked_ = asked;
-      reload_at_ = Clock::now() + kRestBeforeReload;
-      return false;
-    }
-    // Going back to the defaults would also stop excluding CPUs.
-    if (text.empty() && previous != text && !asked) {
-      throw InputError(flags_.config_file +
-                       ": the file is empty, as after a failed write; if that is meant, send SIGHUP");
-    }
-    config_text_ = std::move(text);
-    return asked || config_text_ != previous;
-  }
-
-  std::string read_config_again() const {
-    try {
-      return read_config_text(flags_);
-    } catch (const InputError& error) {
-      const Capabilities missing = privileges_->missing_for(flags_, {});
-      if (missing.none()) throw;
-      throw InputError(fmt::format("{}; {}", error.what(), ask_for_restart(missing)));
-    }
-  }
-
-  static std::string ask_for_restart(Capabilities missing) {
-    return fmt::format("a restart is needed to use {}, which the settings at the start did not need",
-                       name_capabilities(missing));
+    manager_.ready(interval_);
+    malloc_trim(0);
   }
 
   void reload() {
-    manager_.reloading();
     Setup setup = check_job(read_job());
     const Capabilities missing = privileges_->missing_for(flags_, setup);
     if (missing.any()) throw InputError(ask_for_restart(missing));
     interval_ = setup.job.selection.interval;
     sampler_->reconfigure(std::move(setup.job), std::move(setup.machine));
     server_->record_reload(true);
-    manager_.ready(interval_);
-    spdlog::info("reloaded {}", rereads_config_ ? flags_.config_file : "the tables");
-    malloc_trim(0);
+    spdlog::info("reloaded {}", flags_.config_file.empty() ? "the tables" : flags_.config_file);
   }
 
   const Flags& flags_;
   const DescriptorBudget budget_;
-  const bool rereads_config_;
-  PathWatch config_watch_;
+  ConfigFile config_;
   PathWatch pause_watch_;
-  std::optional<std::string> config_text_;  // As it was last read, good or bad; unset if that failed.
-  std::optional<Clock::time_point> reload_at_;
-  bool reload_asked_ = false;
   bool paused_ = false;
   std::chrono::nanoseconds interval_{0};
   ServiceManager manager_;

@@ -155,7 +155,8 @@ std::string snapshot_table(const Snapshot& snapshot, size_t width) {
   }
 
   Page page(width);
-  page.heading(fmt::format("{:.3f} s on {}", snapshot.window_seconds, snapshot.table->cpu.model_name));
+  const std::string& model = snapshot.table->cpu.model_name;
+  page.heading(fmt::format("{:.3f} s on {}", snapshot.window_seconds, model.empty() ? "this CPU" : model));
   for (const auto& [heading, entries] : places) {
     page.heading(heading);
     page.table(2, SectionWriter(snapshot, entries).rows(), {1});

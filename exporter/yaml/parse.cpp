@@ -190,6 +190,8 @@ std::string guess_cause(const std::string& text, const YAML::Exception& error) {
     return "; put a value that starts with * in quotes";
   }
   if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) return "; a quote on this line or above is never closed";
+  if (text.find("```") != std::string::npos) return "; remove the ``` lines around it";
+  if (text.find("\u00A0") != std::string::npos) return "; replace its no-break spaces with plain ones";
   if (text.find("\n\t") != std::string::npos) return "; indent with spaces, not tabs";
   if (error.msg == YAML::ErrorMsg::MAP_VALUE) return "; check the indentation, and quote text that has ': '";
   return "";
