@@ -5,6 +5,7 @@
 #include "app/explanation.h"
 #include "app/listing.h"
 #include "model/snapshot.h"
+#include "web/valid_text.h"
 
 namespace pmu {
 namespace {
@@ -23,10 +24,11 @@ Json text_or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
 
+// Spelt as on /metrics, where different bytes stay different.
 Json labels_json(const Labels& first, const Labels& second = {}) {
   Json labels = Json::object();
-  for (const auto& [name, value] : first) labels[name] = value;
-  for (const auto& [name, value] : second) labels[name] = value;
+  for (const auto& [name, value] : first) labels[name] = valid_text(value);
+  for (const auto& [name, value] : second) labels[name] = valid_text(value);
   return labels;
 }
 

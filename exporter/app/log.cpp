@@ -10,6 +10,14 @@
 namespace pmu {
 namespace {
 
+// A message may quote a whole config file. Its origin is at the start and its cause often at the end.
+std::string shorten(std::string_view message) {
+  constexpr size_t kKeptAtEachEnd = 1000;
+  if (message.size() <= 2 * kKeptAtEachEnd) return std::string(message);
+  return fmt::format("{} [...] {}", message.substr(0, kKeptAtEachEnd),
+                     message.substr(message.size() - kKeptAtEachEnd));
+}
+
 class LineFormatter : public spdlog::formatter {
  public:
   explicit LineFormatter(LogStyle style) : style_(style) {}
@@ -30,12 +38,13 @@ class LineFormatter : public spdlog::formatter {
 
 std::string format_log_line(LogStyle style, std::chrono::system_clock::time_point time,
                             std::string_view level, std::string_view message) {
-  if (style == LogStyle::plain) return fmt::format("pmu-exporter: {}: {}\n", level, printable(message));
+  const std::string text = shorten(message);
+  if (style == LogStyle::plain) return fmt::format("pmu-exporter: {}: {}\n", level, printable(text));
   const auto since_epoch = std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch());
   const std::string stamp = fmt::format(
       "{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(time)), since_epoch.count() % 1000);
-  if (style == LogStyle::json) return log_record_json(stamp, level, message);
-  return fmt::format("{} {}: {}\n", stamp, level, printable(message));
+  if (style == LogStyle::json) return log_record_json(stamp, level, text);
+  return fmt::format("{} {}: {}\n", stamp, level, printable(text));
 }
 
 void start_logging(const LogSettings& settings) {

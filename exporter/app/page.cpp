@@ -53,12 +53,18 @@ void Page::field(size_t indent, std::string_view label, std::string_view text) {
 }
 
 void Page::add_wrapped(const std::string& lead, std::string_view text) {
-  const std::string safe = printable(trim(text));
+  std::string one_line(trim(text));
+  std::ranges::replace(one_line, '\n', ' ');
+  const std::string safe = printable(one_line);
   text_ += lead;
+  if (width_ == 0) {
+    text_ += safe + '\n';
+    return;
+  }
   size_t column = lead.size();
   for (const std::string_view word : split(safe, ' ')) {
     const size_t length = count_characters(word);
-    if (column > lead.size() && width_ > 0 && column + 1 + length > width_) {
+    if (column > lead.size() && column + 1 + length > width_) {
       text_ += '\n' + std::string(lead.size(), ' ');
       column = lead.size();
     } else if (column > lead.size()) {

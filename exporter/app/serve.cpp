@@ -154,8 +154,14 @@ class Service {
     malloc_trim(0);
   }
 
+  Setup check_new_settings() const {
+    // A large config can take longer than a shutdown may.
+    const UnblockedSignals exits_at_once({SIGINT, SIGTERM});
+    return check_job(read_job());
+  }
+
   void reload() {
-    Setup setup = check_job(read_job());
+    Setup setup = check_new_settings();
     const Capabilities missing = privileges_->missing_for(flags_, setup);
     if (missing.any()) throw InputError(ask_for_restart(missing));
     interval_ = setup.job.selection.interval;
@@ -180,7 +186,7 @@ class Service {
 }  // namespace
 
 int run_serve(const Flags& flags) {
-  // Until the service has something to shut down. A SIGHUP waits for it.
+  // For while the main thread is checking settings. A SIGHUP waits until the service runs.
   std::signal(SIGTERM, exit_at_once);
   std::signal(SIGINT, exit_at_once);
   block_signals({SIGHUP});

@@ -7,17 +7,34 @@
 #include <system_error>
 
 namespace pmu {
+namespace {
 
-sigset_t block_signals(std::initializer_list<int> numbers) {
+sigset_t make_set(std::initializer_list<int> numbers) {
   sigset_t set;
   sigemptyset(&set);
   for (const int number : numbers) sigaddset(&set, number);
-  pthread_sigmask(SIG_BLOCK, &set, nullptr);
   return set;
 }
 
+}  // namespace
+
+void block_signals(std::initializer_list<int> numbers) {
+  const sigset_t set = make_set(numbers);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+}
+
+UnblockedSignals::UnblockedSignals(std::initializer_list<int> numbers) {
+  const sigset_t set = make_set(numbers);
+  pthread_sigmask(SIG_UNBLOCK, &set, &previous_);
+}
+
+UnblockedSignals::~UnblockedSignals() {
+  pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
+}
+
 SignalQueue::SignalQueue(std::initializer_list<int> numbers) {
-  const sigset_t set = block_signals(numbers);
+  block_signals(numbers);
+  const sigset_t set = make_set(numbers);
   queue_ = Descriptor(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!queue_) throw std::system_error(errno, std::generic_category(), "cannot wait for signals");
 }

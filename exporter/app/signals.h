@@ -15,7 +15,19 @@ struct Signal {
 };
 
 // For good, in this thread and those that it starts.
-sigset_t block_signals(std::initializer_list<int> numbers);
+void block_signals(std::initializer_list<int> numbers);
+
+// While it lives, blocked signals reach their handlers in this thread.
+class UnblockedSignals {
+ public:
+  explicit UnblockedSignals(std::initializer_list<int> numbers);
+  UnblockedSignals(const UnblockedSignals&) = delete;
+  UnblockedSignals& operator=(const UnblockedSignals&) = delete;
+  ~UnblockedSignals();
+
+ private:
+  sigset_t previous_{};
+};
 
 // Blocks the signals and queues them instead.
 class SignalQueue {

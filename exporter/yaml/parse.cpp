@@ -200,6 +200,10 @@ std::string guess_cause(const std::string& text, const YAML::Exception& error) {
 }  // namespace
 
 YamlNode parse_yaml(const std::string& text, const std::string& file) {
+  // No encoding has so many in a row, but a file that a crash cut short does.
+  if (text.find(std::string(8, '\0')) != std::string::npos) {
+    throw InputError(file + ": the file holds a run of zero bytes, so it is damaged or is not text");
+  }
   std::istringstream stream(mend_line_ends(text));
   TreeBuilder builder(file);
   try {

@@ -109,6 +109,13 @@ TEST_CASE("a message cannot forge a line of the log") {
         "\n");
 }
 
+TEST_CASE("a huge message loses its middle") {
+  const std::string line =
+      format_log_line(LogStyle::plain, {}, "error", std::string(100'000, 'x') + " is bad");
+  CHECK(line.size() < 2100);
+  CHECK(line.ends_with("x is bad\n"));
+}
+
 TEST_CASE("a paragraph wraps under its indent") {
   Page page(12);
   page.paragraph(2, "one two three unbreakable-word");

@@ -81,6 +81,7 @@ TEST_CASE("malformed YAML is refused with its line and likely cause") {
   CHECK(parse_error("a:\n\t- b\n\t- c\n") == Containing("spaces, not tabs"));
   CHECK(parse_error("```yaml\na: 1\n```\n") == Containing("remove the ``` lines"));
   CHECK(parse_error("a: 1\nb:\u00A0x\nc: 2\n") == Containing("no-break spaces"));
+  CHECK(parse_error("a: 1\n" + std::string(100, '\0')) == Containing("damaged"));
   CHECK(parse_error("a: 1\n---\nb: 2\n") == Containing("f:3: a second YAML document"));
   CHECK(parse_error("a: &x [*x]\n") == Containing("refers to the value that holds it"));
   CHECK(parse_error("a: {{ value }}\n") == Containing("template"));
