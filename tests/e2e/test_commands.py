@@ -232,3 +232,12 @@ def test_probe_tells_whether_the_exporter_answers(pmu):
         assert "refused" in pmu.run("probe", "--web.listen-address", address, status=1).stderr
         bound_but_deaf.listen()
         assert "timed out" in pmu.run("probe", "--web.listen-address", address, status=1).stderr
+
+
+def test_probe_needs_no_credentials_for_a_tls_port(pmu, tmp_path):
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-keyout", "key",
+                    "-out", "cert"], cwd=tmp_path, check=True, capture_output=True)
+    web = tmp_path / "web.yaml"
+    web.write_text("tls_server_config: {cert_file: cert, key_file: key, client_auth_type: RequireAnyClientCert}")
+    exporter = pmu.serve("--groups=scheduler", "--web.config.file", web)
+    pmu.run("probe", "--web.listen-address", exporter.address)

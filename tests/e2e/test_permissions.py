@@ -13,7 +13,7 @@ from harness import needs_capability, needs_plain_build, needs_root
 SWITCHES = "pmu_context_switches_per_second"
 RELOADED = "pmu_exporter_config_last_reload_successful"
 NOBODY = 65534
-DAC_READ_SEARCH, PERFMON, BPF = 1 << 2, 1 << 38, 1 << 39
+DAC_READ_SEARCH, NET_BIND_SERVICE, PERFMON, BPF = 1 << 2, 1 << 10, 1 << 38, 1 << 39
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 pytestmark = [
@@ -45,6 +45,7 @@ def capability_sets(status):
 
 
 def assert_every_thread_holds(exporter, capabilities):
+    exporter.wait_for_log("measuring")
     threads = list(Path(f"/proc/{exporter.pid}/task").glob("*/status"))
     assert len(threads) > 1
     for thread in threads:
@@ -77,6 +78,12 @@ def test_root_keeps_only_cap_perfmon(pmu):
     exporter.wait_for(SWITCHES)
     assert_every_thread_holds(exporter, PERFMON)
     assert capability_sets(Path(f"/proc/{exporter.pid}/status").read_text())["Bnd"] == PERFMON
+
+
+@needs_capability("sys_admin")
+def test_a_low_port_can_still_be_bound(pmu):
+    exporter = pmu.under("unshare", "--net").serve("--groups=scheduler", "--web.listen-address=0.0.0.0:80")
+    assert_every_thread_holds(exporter, PERFMON | NET_BIND_SERVICE)
 
 
 def test_a_user_counts_and_reloads_with_cap_perfmon_and_drops_the_rest(public_pmu):

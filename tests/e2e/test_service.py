@@ -105,6 +105,14 @@ def test_a_file_that_is_saved_unchanged_is_not_reloaded(sky):
     assert "reloaded" not in exporter.log()
 
 
+def test_a_config_from_a_pipe_is_kept_over_a_reload(sky):
+    exporter = sky.under("bash", "-c", 'exec "$@" --config.file=<(echo groups: branch)', "bash").serve()
+    exporter.reload()
+    exporter.wait_for_log("reloaded")
+    scrape = let_a_reload_come(exporter)
+    assert BRANCHES in scrape and CYCLES not in scrape
+
+
 def test_reloads_leak_no_descriptor(sky):
     exporter = sky.serve(config="groups: core")
     exporter.wait_for(CYCLES)
