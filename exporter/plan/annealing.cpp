@@ -9,13 +9,13 @@ namespace pmu {
 namespace {
 
 // A variance so small that lowering it further is worth little.
-constexpr double kNegligibleVariance = 10;
+constexpr double kNegligibleVariance = 3;
 
 // Steps grow with the groups' places, up to a bound on the work, which counts the events looked at.
-constexpr size_t kStepsPerPlace = 150;
+constexpr size_t kStepsPerPlace = 400;
 constexpr size_t kMostWork = 2'500'000;
 constexpr size_t kWorkOfStep = 25;
-constexpr double kFirstTemperature = 0.3;
+constexpr double kFirstTemperature = 0.15;
 constexpr double kLastTemperature = 0.003;
 
 // Knuth's linear congruential generator. The standard distributions differ between libraries.

@@ -150,6 +150,22 @@ std::vector<Members> candidate_bases(const CounterModel& model, const std::vecto
   return bases;
 }
 
+// A rotation that is twice as long can give events shares between those of the short one, such as three turns
+// in eight. It takes twice the descriptors and reads, so it is for plans that have the whole PMU, and must
+// pay.
+double arrange(const CounterModel& model, const AnnealingTask& task, std::vector<Members>& groups) {
+  constexpr size_t kLongestDoubledRotation = 32;
+  constexpr double kLeastGainForEachMetric = 0.02;
+  const double cost = anneal(model, task, groups);
+  if (model.spare_counters() > 0 || 2 * groups.size() > kLongestDoubledRotation) return cost;
+  std::vector<Members> doubled = groups;
+  doubled.insert(doubled.end(), groups.begin(), groups.end());
+  const double doubled_cost = anneal(model, task, doubled);
+  if (cost - doubled_cost < kLeastGainForEachMetric * static_cast<double>(task.demands.size())) return cost;
+  groups = std::move(doubled);
+  return doubled_cost;
+}
+
 std::optional<Packing> pack_for_accuracy(const CounterModel& model, const std::vector<Demand>& demands,
                                          const std::vector<size_t>& events,
                                          const std::vector<size_t>& anchors, std::vector<Demand> bundles,
@@ -167,7 +183,7 @@ std::optional<Packing> pack_for_accuracy(const CounterModel& model, const std::v
     if (groups.size() > kMostGroups) continue;
     const bool anchored = std::ranges::find_first_of(base, anchors) != base.end();
     const double cost =
-        effort == Effort::least_error ? anneal(model, {demands, pairs, events, base, anchored}, groups) : 0;
+        effort == Effort::least_error ? arrange(model, {demands, pairs, events, base, anchored}, groups) : 0;
     if (best && cost >= least_cost) continue;
     fill_with_copies(model, events, groups);
     if (std::optional<Packing> packing = finish(model, std::move(groups), events)) {
