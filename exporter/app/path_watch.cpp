@@ -128,7 +128,7 @@ bool PathWatch::take_news() {
       offset += static_cast<ssize_t>(sizeof event + event.len);
     }
   }
-  if (changed) place_watches();
+  if (changed || (inotify_ && error_ != 0)) place_watches();
   return changed;
 }
 

@@ -31,7 +31,7 @@ class PathWatch {
   bool take_news();
   // The file was written to, and the writer has not closed it yet.
   bool being_written() const { return being_written_; }
-  // The errno that makes it miss changes, or 0.
+  // The errno that makes it miss changes, or 0. take_news tries again.
   int error() const { return error_; }
 
  private:

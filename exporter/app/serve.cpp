@@ -64,12 +64,13 @@ class Service {
 
   void run() {
     while (true) {
+      warn_of_failed_watches();
       wait_for_news();
       while (const std::optional<Signal> signal = signals_->take(milliseconds(0))) {
         if (signal->number != SIGHUP) return stop();
         config_.request_reload();
       }
-      if (pause_watch_.take_news() || pause_watch_.error() != 0) follow_pause_folder();
+      follow_pause_folder();
       config_.follow_changes();
       if (config_.due() && Clock::now() >= *config_.due()) try_reload();
     }
@@ -86,14 +87,6 @@ class Service {
     interval_ = setup.job.selection.interval;
     spdlog::info("pmu-exporter {} starts with a window of {}; capabilities kept: {}", version(),
                  format_duration(interval_), name_capabilities(privileges_->kept()));
-    if (config_.watch().error() != 0) {
-      spdlog::warn("cannot watch {} ({}); send SIGHUP after changing it", flags_.config_file,
-                   error_text(config_.watch().error()));
-    }
-    if (pause_watch_.error() != 0) {
-      spdlog::warn("cannot watch the pause folder {} ({}); trying to read it twice a second",
-                   flags_.pause_folder, error_text(pause_watch_.error()));
-    }
     signals_ = SignalQueue({SIGHUP, SIGINT, SIGTERM});
     WebSettings web = flags_.web;
     web.descriptor_budget = budget_.web;
@@ -115,6 +108,20 @@ class Service {
     spdlog::info("stopping");
   }
 
+  void warn_of_failed_watches() {
+    const auto is_new = [](int error, int& known) {
+      return std::exchange(known, error) != error && error != 0;
+    };
+    if (is_new(config_.watch().error(), config_watch_error_)) {
+      spdlog::warn("cannot watch {} ({}); send SIGHUP after changing it", flags_.config_file,
+                   error_text(config_watch_error_));
+    }
+    if (is_new(pause_watch_.error(), pause_watch_error_)) {
+      spdlog::warn("cannot watch the pause folder {} ({}); trying to read it twice a second",
+                   flags_.pause_folder, error_text(pause_watch_error_));
+    }
+  }
+
   void wait_for_news() const {
     std::optional<milliseconds> timeout;
     if (pause_watch_.error() != 0) timeout = kPausePollWithoutInotify;
@@ -128,7 +135,8 @@ class Service {
   }
 
   void follow_pause_folder() {
-    if (pause_is_asked(flags_) == paused_) return;
+    const bool may_have_changed = pause_watch_.take_news() || pause_watch_error_ != 0;
+    if (!may_have_changed || pause_is_asked(flags_) == paused_) return;
     paused_ = !paused_;
     sampler_->set_paused(paused_);
     log_pause();
@@ -174,6 +182,8 @@ class Service {
   const DescriptorBudget budget_;
   ConfigFile config_;
   PathWatch pause_watch_;
+  int config_watch_error_ = 0;  // As last logged.
+  int pause_watch_error_ = 0;
   bool paused_ = false;
   std::chrono::nanoseconds interval_{0};
   ServiceManager manager_;

@@ -166,6 +166,18 @@ def test_root_can_reread_a_web_config_that_only_another_user_may_read(pmu, tmp_p
     assert_every_thread_holds(exporter, PERFMON | DAC_READ_SEARCH)
 
 
+def test_a_pause_folder_that_cannot_be_read_is_reported_and_followed_once_it_can(public_pmu):
+    folder = public_pmu.folder / "run/pause"
+    exporter = as_nobody(public_pmu, "perfmon").serve("--groups=scheduler", "--path.pause-dir", folder)
+    folder.parent.mkdir(mode=0o700)
+    exporter.wait_for_log("cannot watch the pause folder .*Permission denied")
+    folder.mkdir()
+    folder.chmod(0o755)
+    (folder / "job").touch()
+    folder.parent.chmod(0o755)
+    exporter.wait_for_log("paused: ")
+
+
 def test_a_tracepoint_needs_tracefs_to_be_readable(public_pmu, private_tracefs):
     config = {"groups": [], "events": "sched:sched_switch"}
     assert "tracefs" in refusal(as_nobody(public_pmu, "perfmon"), private_tracefs, config=config)
