@@ -188,6 +188,7 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
     const EventCode code = binder_.resolver().raw_core_event(*first.boxes.front(), config);
     if (!facts_.refusals.contains({set.pmu, code})) anchors.push_back(model.add({.code = code}));
   }
+  model.avoid_known_conflicts();
   for (size_t own = 0; own < model.size(); ++own)
     set.events.push_back({model.code(own), name_of_helper(model.code(own))});
   for (const auto& [index, own] : own_index) {

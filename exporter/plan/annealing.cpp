@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
 #include <map>
 
 namespace pmu {
@@ -13,8 +13,10 @@ constexpr double kNegligibleVariance = 3;
 
 // Steps grow with the groups' places, up to a bound on the work, which counts the events looked at.
 constexpr size_t kStepsPerPlace = 400;
-constexpr size_t kMostWork = 2'500'000;
-constexpr size_t kWorkOfStep = 25;
+constexpr size_t kStepsPerChoice = 50;  // For each event that may move, in each group.
+constexpr size_t kMostWork = 3'000'000;
+constexpr size_t kWorkOfStep = 60;
+constexpr size_t kWorkOfMetric = 8;
 constexpr double kFirstTemperature = 0.15;
 constexpr double kLastTemperature = 0.003;
 
@@ -56,8 +58,8 @@ class Annealer {
   }
 
   double run() {
-    const size_t steps =
-        movable_.empty() ? 0 : kStepsPerPlace * groups_.size() * std::max(model_.general_counters(), 2);
+    const size_t steps = std::min(kStepsPerPlace * groups_.size() * std::max(model_.general_counters(), 2),
+                                  kStepsPerChoice * groups_.size() * movable_.size());
     for (size_t step = 0; step < steps && work_ < kMostWork; ++step) {
       const double progress = std::max(static_cast<double>(step) / static_cast<double>(steps),
                                        static_cast<double>(work_) / kMostWork);
@@ -107,6 +109,12 @@ class Annealer {
     return std::nullopt;
   }
 
+  bool is_last_copy(size_t event, size_t group) const {
+    Turns others = turns_[event];
+    others.set(group, false);
+    return others.empty();
+  }
+
   bool add_change(size_t group, std::optional<size_t> leaving, std::optional<size_t> coming) {
     if (coming && turns_[*coming].has(group)) return false;
     std::optional<Members> members = groups_[group];
@@ -125,6 +133,7 @@ class Annealer {
     const size_t move = dice_.below(20);
     if (move < 9) {
       const std::optional<size_t> leaving = pick_member(group);
+      if (leaving && is_last_copy(*leaving, group)) return false;
       return add_change(group, leaving, movable_[dice_.below(movable_.size())]);
     }
     if (group == other) return false;
@@ -163,16 +172,14 @@ class Annealer {
     ++proposal_;
     touched_.clear();
     double rise = 0;
-    for (const size_t event : moved_) {
-      if (!users_[event].empty() && turns_[event].empty()) rise = std::numeric_limits<double>::infinity();
-    }
+
     for (const size_t event : moved_) {
       for (const size_t user : users_[event]) {
         Scored& metric = metrics_[user];
         if (std::isinf(rise) || std::exchange(metric.last_proposal, proposal_) == proposal_) continue;
         metric.proposed_cost = cost_of(metric);
         rise += metric.proposed_cost - metric.cost;
-        work_ += metric.events.size();
+        work_ += metric.events.size() + kWorkOfMetric;
         touched_.push_back(user);
       }
     }

@@ -18,49 +18,54 @@ CounterMask lowest_counters(CounterMask counters, int count) {
 // Hands out counters as the kernel does: the choosiest events pick first, and prefer a fixed counter.
 class Seating {
  public:
-  void add(CounterMask counters, bool takes_pair = false) {
-    if (counters == 0) return;
+  void add(const CounterClaim& claim) {
+    if (claim.counters == 0) return;
     if (size_ == claims_.size()) {
       overfull_ = true;
       return;
     }
-    const Claim claim{counters, std::popcount(counters), takes_pair};
     size_t position = size_++;
-    for (; position > 0 && claims_[position - 1].choices > claim.choices; --position) {
+    for (; position > 0 && claims_[position - 1]->choices > claim.choices; --position) {
       claims_[position] = claims_[position - 1];
     }
-    claims_[position] = claim;
+    claims_[position] = &claim;
   }
 
   bool seats_all() const {
     CounterMask taken = 0;
-    for (const Claim& claim : std::span(claims_).first(size_)) {
-      CounterMask free = claim.counters & ~taken & ~(claim.takes_pair ? taken >> 1 : 0);
+    for (const CounterClaim* claim : std::span(claims_).first(size_)) {
+      CounterMask free = claim->counters & ~taken & ~(claim->takes_pair ? taken >> 1 : 0);
       if ((free & ~kGeneralCounters) != 0) free &= ~kGeneralCounters;
       if (free == 0) return false;
-      taken |= CounterMask{claim.takes_pair ? 3U : 1U} << std::countr_zero(free);
+      taken |= CounterMask{claim->takes_pair ? 3U : 1U} << std::countr_zero(free);
     }
     return !overfull_;
   }
 
  private:
-  struct Claim {
-    CounterMask counters;
-    int choices;
-    bool takes_pair;
-  };
-
-  std::array<Claim, 64> claims_;
+  std::array<const CounterClaim*, 64> claims_;
   size_t size_ = 0;
   bool overfull_ = false;
 };
 
+CounterClaim claim_of(CounterMask counters, bool takes_pair = false) {
+  return {counters, std::popcount(counters), takes_pair};
+}
+
+// Whether each key of `part` is in the group at least as often.
+template <typename KeyOf>
+bool holds_all(const Members& group, const std::vector<uint64_t>& part, KeyOf key_of) {
+  return std::ranges::all_of(part, [&](uint64_t key) {
+    return std::ranges::count(group, key, key_of) >= std::ranges::count(part, key);
+  });
+}
+
 }  // namespace
 
 CounterModel::CounterModel(Setup setup)
-    : setup_(std::move(setup)), general_(lowest_counters(kGeneralCounters, general_counters())) {
+    : setup_(std::move(setup)), general_(claim_of(lowest_counters(kGeneralCounters, general_counters()))) {
   if (setup_.watchdog_is_on && setup_.rules.watchdog) {
-    watchdog_ = need_of({.code = {.type = setup_.pmu_type, .config = {*setup_.rules.watchdog}}}).counters;
+    watchdog_ = need_of({.code = {.type = setup_.pmu_type, .config = {*setup_.rules.watchdog}}}).claim;
   }
 }
 
@@ -83,12 +88,13 @@ size_t CounterModel::add(const ModelEvent& event) {
 CounterModel::Need CounterModel::need_of(const ModelEvent& event) {
   Need need{.code = event.code};
   std::optional<CounterMask> ruled;
+  bool takes_pair = false;
   for (const CounterRule& rule : setup_.rules.rules) {
     // The rules are about raw codes, not the kernel's generic events.
     if (event.code.type != setup_.pmu_type || !rule.covers(event.code.config[0])) continue;
     if (!ruled && rule.counters) {
       ruled = rule.counters;
-      need.takes_pair = rule.takes_pair;
+      takes_pair = rule.takes_pair;
     }
     if (!rule.shared) continue;
     auto name = std::ranges::find(register_names_, rule.shared->name);
@@ -98,14 +104,37 @@ CounterModel::Need CounterModel::need_of(const ModelEvent& event) {
                               .copies = rule.shared->copies});
   }
   if (ruled == CounterMask{0}) return need;
+  const CounterMask general = general_.counters;
   const CounterMask allowed = ruled.value_or(event.listed_counters);
-  need.counters = allowed & (general_ | ~kGeneralCounters);
+  CounterMask counters = allowed & (general | ~kGeneralCounters);
   // While the general counters have no known limit, an event that can use one always finds it.
-  if (need.counters == 0 || (general_ == 0 && (allowed & kGeneralCounters) != 0)) need.counters = general_;
+  if (counters == 0 || (general == 0 && (allowed & kGeneralCounters) != 0)) counters = general;
   if (const auto seats = setup_.facts.seats.find(event.code); seats != setup_.facts.seats.end()) {
-    need.counters = lowest_counters(need.counters == 0 ? kGeneralCounters : need.counters, seats->second);
+    counters = lowest_counters(counters == 0 ? kGeneralCounters : counters, seats->second);
   }
+  need.claim = claim_of(counters, takes_pair);
   return need;
+}
+
+void CounterModel::avoid_known_conflicts() {
+  // When other events with the same choices of counters are refused too, the cause is in those choices.
+  constexpr int kRepeatsOfPattern = 3;
+  std::map<std::vector<uint64_t>, int> patterns;
+  for (const std::vector<EventCode>& codes : setup_.facts.conflicts) {
+    std::vector<uint64_t> events;
+    std::vector<uint64_t> pattern;
+    for (const EventCode& code : codes) {
+      const auto known = std::ranges::find(events_, code, &Need::code);
+      if (known == events_.end()) break;
+      events.push_back(known - events_.begin());
+      pattern.push_back(known->claim.counters);
+    }
+    if (events.size() < codes.size()) continue;
+    std::ranges::sort(pattern);
+    const int repeats = events.size() > 2 ? ++patterns[pattern] : 0;
+    if (repeats < kRepeatsOfPattern) conflicting_events_.push_back(std::move(events));
+    if (repeats == kRepeatsOfPattern) conflicting_claims_.push_back(std::move(pattern));
+  }
 }
 
 bool CounterModel::is_leader(size_t event) const {
@@ -126,21 +155,22 @@ bool CounterModel::is_valid_group(const Members& group) const {
   const auto is_led = [&](size_t event) {
     return events_[event].leader.value_or(group.front()) == group.front();
   };
-  const auto is_inside = [&](const std::vector<EventCode>& conflict) {
-    return std::ranges::all_of(conflict, [&](const EventCode& code) {
-      return std::ranges::count(group, code, [&](size_t event) { return events_[event].code; }) >=
-             std::ranges::count(conflict, code);
-    });
+  const auto has_events = [&](const std::vector<uint64_t>& events) {
+    return holds_all(group, events, std::identity());
+  };
+  const auto has_claims = [&](const std::vector<uint64_t>& claims) {
+    return holds_all(group, claims, [&](size_t event) { return events_[event].claim.counters; });
   };
   return group.size() <= kLargestGroup && std::ranges::all_of(group, is_led) &&
          run_together(group, setup_.spare_counters) &&
-         std::ranges::none_of(setup_.facts.conflicts, is_inside);
+         std::ranges::none_of(conflicting_events_, has_events) &&
+         std::ranges::none_of(conflicting_claims_, has_claims);
 }
 
 bool CounterModel::run_together(std::span<const size_t> events, int left_over) const {
   Seating seating;
   seating.add(watchdog_);
-  for (const size_t event : events) seating.add(events_[event].counters, events_[event].takes_pair);
+  for (const size_t event : events) seating.add(events_[event].claim);
   for (int other = 0; other < setup_.facts.held_counters + left_over; ++other) seating.add(general_);
   return seating.seats_all() && registers_suffice(events);
 }

@@ -19,6 +19,12 @@ struct ModelEvent {
   uint32_t listed_counters = 0;  // From the table; 0 for any.
 };
 
+struct CounterClaim {
+  CounterMask counters = 0;  // Any one of these; 0 if it takes none.
+  int choices = 0;           // How many they are.
+  bool takes_pair = false;
+};
+
 // Which events of one kind of PMU can run at the same time.
 class CounterModel {
  public:
@@ -35,6 +41,8 @@ class CounterModel {
 
   // Returns its index, which is the old one for an equal event. Also adds the leader that it needs.
   size_t add(const ModelEvent& event);
+  // To be called once all events are added.
+  void avoid_known_conflicts();
 
   size_t size() const { return events_.size(); }
   const EventCode& code(size_t event) const { return events_[event].code; }
@@ -60,8 +68,7 @@ class CounterModel {
 
   struct Need {
     EventCode code;
-    CounterMask counters = 0;  // 0 if it takes none.
-    bool takes_pair = false;
+    CounterClaim claim;
     std::vector<RegisterUse> registers;
     std::optional<size_t> leader;
   };
@@ -70,10 +77,12 @@ class CounterModel {
   bool registers_suffice(std::span<const size_t> events) const;
 
   Setup setup_;
-  CounterMask general_ = 0;
-  CounterMask watchdog_ = 0;
+  CounterClaim general_;
+  CounterClaim watchdog_;
   std::vector<Need> events_;
   std::vector<std::string> register_names_;
+  std::vector<std::vector<uint64_t>> conflicting_events_;
+  std::vector<std::vector<uint64_t>> conflicting_claims_;
 };
 
 }  // namespace pmu

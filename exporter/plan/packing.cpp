@@ -155,7 +155,7 @@ std::vector<Members> candidate_bases(const CounterModel& model, const std::vecto
 // pay.
 double arrange(const CounterModel& model, const AnnealingTask& task, std::vector<Members>& groups) {
   constexpr size_t kLongestDoubledRotation = 32;
-  constexpr double kLeastGainForEachMetric = 0.02;
+  constexpr double kLeastGainForEachMetric = 0.01;
   const double cost = anneal(model, task, groups);
   if (model.spare_counters() > 0 || 2 * groups.size() > kLongestDoubledRotation) return cost;
   std::vector<Members> doubled = groups;

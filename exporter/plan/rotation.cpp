@@ -9,11 +9,16 @@ namespace {
 
 // A CPU's load stays alike for some ticks. So the variance of looking at it every n ticks grows with n
 // squared at first, and in step with n once the looks are independent.
-double variance_of_gap(size_t ticks) {
+// This table has that variance times n, since a gap stands for n ticks of the rotation.
+constexpr auto kCostOfGap = [] {
   constexpr double kMemoryTicks = 12;
-  const auto gap = static_cast<double>(ticks);
-  return (gap * gap - 1) / (1 + gap / kMemoryTicks);
-}
+  std::array<double, kMostGroups + 1> costs{};
+  for (size_t ticks = 1; ticks < costs.size(); ++ticks) {
+    const auto gap = static_cast<double>(ticks);
+    costs.at(ticks) = gap * (gap * gap - 1) / (1 + gap / kMemoryTicks);
+  }
+  return costs;
+}();
 
 // Events of one group see the same moments, so what moves them together cancels in a ratio. An anchor
 // cancels the load, which is most of that.
@@ -35,26 +40,20 @@ std::vector<size_t> Turns::groups() const {
   return groups;
 }
 
-Turns& Turns::operator&=(const Turns& other) {
-  std::ranges::transform(words_, other.words_, words_.begin(), std::bit_and());
-  return *this;
-}
-
 double Turns::variance(size_t group_count) const {
-  if (empty()) return std::numeric_limits<double>::infinity();
-  const auto weighed = [](size_t gap) { return static_cast<double>(gap) * variance_of_gap(gap); };
   size_t first = kMostGroups;
   size_t previous = 0;
   double sum = 0;
-  for (size_t word = 0; word < words_.size(); ++word) {
+  for (size_t word = 0; word * 64 < group_count; ++word) {
     for (uint64_t left = words_[word]; left != 0; left &= left - 1) {
       const size_t group = word * 64 + std::countr_zero(left);
-      if (first == kMostGroups) first = group;
-      if (group > std::max(previous, first) + 1) sum += weighed(group - previous);
+      if (first == kMostGroups) first = previous = group;
+      sum += kCostOfGap[group - previous];
       previous = group;
     }
   }
-  return (sum + weighed(first + group_count - previous)) / static_cast<double>(group_count);
+  if (first == kMostGroups) return std::numeric_limits<double>::infinity();
+  return (sum + kCostOfGap[first + group_count - previous]) / static_cast<double>(group_count);
 }
 
 std::vector<Turns> turns_of_events(const std::vector<Members>& groups, size_t event_count) {

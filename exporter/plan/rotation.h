@@ -17,16 +17,20 @@ class Turns {
  public:
   void set(size_t group, bool counted);
   bool has(size_t group) const { return ((words_[group / 64] >> (group % 64)) & 1) != 0; }
-  bool empty() const { return *this == Turns(); }
+  bool empty() const { return (words_[0] | words_[1] | words_[2] | words_[3]) == 0; }
   std::vector<size_t> groups() const;
-  Turns& operator&=(const Turns& other);
+  Turns& operator&=(const Turns& other) {
+    for (size_t word = 0; word < words_.size(); ++word) words_[word] &= other.words_[word];
+    return *this;
+  }
   auto operator<=>(const Turns&) const = default;
 
   // How far an estimate from these turns strays, relative to other estimates; 0 if it has every turn.
   double variance(size_t group_count) const;
 
  private:
-  std::array<uint64_t, kMostGroups / 64> words_{};
+  std::array<uint64_t, 4> words_{};
+  static_assert(sizeof(words_) * 8 == kMostGroups);
 };
 
 std::vector<Turns> turns_of_events(const std::vector<Members>& groups, size_t event_count);

@@ -9,7 +9,9 @@ namespace {
 // A PMU that takes this many copies of an event has no limit that we need to know.
 constexpr size_t kManyCopies = 32;
 // Past this many, conflicts are not a few odd pairs, but a sign that the groups are too large.
-constexpr size_t kMostConflicts = 24;
+constexpr size_t kMostConflicts = 96;
+// A few are enough for the next plan to draw its lesson.
+constexpr int kMostLessonsInRound = 12;
 // Past this many events that never run alone, all general counters are taken to be held.
 constexpr int kMostIdleEvents = 3;
 
@@ -28,13 +30,14 @@ bool Negotiator::review(const Plan& plan) {
       count_general_counters(set);
       continue;
     }
-    bool learnt = false;
+    int lessons = 0;
     for (const CounterGroup& group : set.groups) {
-      learnt |= review_group(set, group, trial_target(set));
+      if (review_group(set, group, trial_target(set))) ++lessons;
       // Seeing a stall takes time, and its lesson holds for the other groups.
       if (last_trial_stalled_) break;
+      if (lessons >= kMostLessonsInRound && !facts_.pmus[set.pmu].conflicts.empty()) break;
     }
-    if (unexplained_starving_.erase(set.pmu) > 0 && !learnt) {
+    if (unexplained_starving_.erase(set.pmu) > 0 && lessons == 0) {
       make_smaller(set, set.groups.front().members.size() - 1);
     }
   }

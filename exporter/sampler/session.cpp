@@ -1,5 +1,7 @@
 #include "sampler/session.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -53,6 +55,7 @@ void Session::replan() {
 bool Session::open_plan(PlanOptions& options, bool is_last_try) {
   counters_.reset();
   plan_ = make_plan(job_.selection, machine_, negotiator_.facts(), options);
+  spdlog::debug("trying a plan with {} counters", plan_.descriptors());
   if (!is_last_try && negotiator_.review(plan_)) return false;
   counters_.emplace(plan_, options_.command);
   const std::vector<OpenFailure> failures = counters_->failures();
