@@ -18,8 +18,6 @@ namespace {
 enum Header : uint8_t { kMemberCount, kEnabled, kRunning, kHeaderWords };
 using ReadBuffer = std::array<uint64_t, 2048>;
 
-enum class Start : uint8_t { now, later };
-
 // Returns an empty descriptor with errno set if the kernel refuses.
 Descriptor open_event(const EventCode& code, const Placement& placement, int leader, Start start) {
   // config3 came with Linux 6.3, after the headers that we may be built with. Older kernels take the longer
@@ -88,16 +86,20 @@ bool gets_a_turn(const std::vector<Descriptor>& group) {
 
 }  // namespace
 
-OpenGroup::OpenGroup(std::span<const EventCode> members, const Placement& placement)
+OpenGroup::OpenGroup(std::span<const EventCode> members, const Placement& placement, Start when)
     : previous_(kHeaderWords + members.size()) {
   members_.reserve(members.size());
   for (const EventCode& code : members) {
     error_ = add_member(members_, code, placement, Start::later);
     if (error_ != 0) break;
   }
-  const bool starts_now = error_ == 0 && !members_.empty() && placement.kind != Placement::Kind::command;
-  if (starts_now && ioctl(members_.front().get(), PERF_EVENT_IOC_ENABLE, 0) != 0) error_ = errno;
   if (error_ != 0) members_.clear();
+  if (when == Start::now) start();
+}
+
+// If this fails the times stand still, which the reader notices.
+void OpenGroup::start() {
+  if (!members_.empty()) ioctl(members_.front().get(), PERF_EVENT_IOC_ENABLE, 0);
 }
 
 // A BPF map lets go of a counter only some time after we do, and until then it would stay on the PMU.

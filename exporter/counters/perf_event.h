@@ -26,15 +26,18 @@ struct Placement {
   int owner = -1;
 };
 
+enum class Start : uint8_t { now, later };
+
 // A counter group that the kernel schedules as a whole and that is read with one call.
 class OpenGroup {
  public:
-  // Opens the members in order and starts them. If one is refused, none stays open: see error().
-  OpenGroup(std::span<const EventCode> members, const Placement& placement);
+  // Opens the members in order. If one is refused, none stays open: see error().
+  OpenGroup(std::span<const EventCode> members, const Placement& placement, Start when = Start::now);
   OpenGroup(OpenGroup&&) = default;
   OpenGroup& operator=(OpenGroup&&) = delete;
   ~OpenGroup();
 
+  void start();
   int error() const { return error_; }
   std::vector<int> descriptors() const;
 

@@ -14,7 +14,7 @@ constexpr double kNegligibleVariance = 3;
 // Steps grow with the groups' places, up to a bound on the work, which counts the events looked at.
 constexpr size_t kStepsPerPlace = 400;
 constexpr size_t kStepsPerChoice = 50;  // For each event that may move, in each group.
-constexpr size_t kMostWork = 3'000'000;
+constexpr size_t kMostWork = 2'000'000;
 constexpr size_t kWorkOfStep = 60;
 constexpr size_t kWorkOfMetric = 8;
 constexpr double kFirstTemperature = 0.15;

@@ -26,11 +26,14 @@ std::optional<OpenFailure> OpenCounters::open(const TargetRef& where) {
   std::vector<OpenGroup>& groups = open_[where.set][where.target];
   groups.reserve(set.groups.size());
   for (const CounterGroup& group : set.groups) {
-    OpenGroup opened(set.codes(group, target), placement);
+    OpenGroup opened(set.codes(group, target), placement, Start::later);
     if (opened.error() != 0) return OpenFailure{where, groups.size(), opened.error()};
     groups.push_back(std::move(opened));
     descriptors_ += group.members.size();
   }
+  // Only now, since each open makes the kernel schedule the started groups anew. A command's start at its
+  // exec.
+  if (placement.kind == Placement::Kind::cpu) std::ranges::for_each(groups, &OpenGroup::start);
   return std::nullopt;
 }
 
