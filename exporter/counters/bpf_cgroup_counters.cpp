@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <limits>
 #include <system_error>
+#include <utility>
 
 #include "counters/bpf_program.h"
 #include "counters/cgroup_counters.h"
@@ -49,14 +50,16 @@ class BpfCgroupCounters final : public CgroupCounters {
   void stop(size_t slot) override { program_->forget(std::exchange(id_of_slot_.at(slot), kNoCgroup)); }
 
   void read(std::span<const std::optional<size_t>> row_of_slot, std::vector<ReadingTable>& tables) override {
-    const bool complete = program_->collect(rows_);
+    const BpfProgram::Collected collected = program_->collect(rows_);
+    missed_switches_ += collected.missed_switches;
     for (size_t slot = 0; slot < row_of_slot.size(); ++slot) {
       const std::optional<size_t> row = row_of_slot[slot];
       if (!row) continue;
       for (size_t index = 0; index < groups_.size(); ++index) {
         const auto words = row_of(slot).subspan(program_->layout().groups[index].first_word);
-        const GroupReading times{
-            .enabled_ns = words[kEnabledWord], .running_ns = words[kRunningWord], .valid = complete};
+        const GroupReading times{.enabled_ns = words[kEnabledWord],
+                                 .running_ns = words[kRunningWord],
+                                 .valid = collected.from_every_cpu};
         groups_[index].add(tables, *row, times, words.subspan(kFirstCountWord));
       }
     }
@@ -65,6 +68,7 @@ class BpfCgroupCounters final : public CgroupCounters {
 
   size_t descriptors() const override { return descriptors_of(program_->layout()); }
   size_t map_bytes() const override { return program_->layout().map_bytes(); }
+  uint64_t take_missed_switches() override { return std::exchange(missed_switches_, 0); }
 
  private:
   static constexpr uint64_t kNoCgroup = 0;
@@ -81,7 +85,7 @@ class BpfCgroupCounters final : public CgroupCounters {
     rows_.resize(size_t{shape.slots} * shape.row_stride);
     std::vector<uint64_t> before_the_start(rows_.size());
     next->collect(before_the_start);
-    if (program_) program_->collect(rows_);
+    if (program_) missed_switches_ += program_->collect(rows_).missed_switches;
     program_ = std::move(next);
   }
 
@@ -101,6 +105,7 @@ class BpfCgroupCounters final : public CgroupCounters {
   std::vector<WantedGroup> groups_;
   bool cgroup_v1_;
   bool switches_are_seen_ = false;
+  uint64_t missed_switches_ = 0;
   std::unique_ptr<BpfProgram> program_;
   std::vector<uint64_t> id_of_slot_;
   std::vector<uint64_t> rows_;  // What was collected in this window.

@@ -67,6 +67,11 @@ BpfProgram::BpfProgram(const std::vector<WantedGroup>& groups, BpfLayout layout,
   attach();
 }
 
+// A map keeps these events alive until an RCU grace period has passed, which can take seconds.
+BpfProgram::~BpfProgram() {
+  for (const Descriptor& event : switch_events_) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void BpfProgram::load(bool cgroup_v1) {
   libbpf_set_print(log_from_libbpf);
   const std::span<const unsigned char> image = cgroup_v1 ? bpf_object_v1() : bpf_object_v2();
@@ -77,12 +82,13 @@ void BpfProgram::load(bool cgroup_v1) {
   require(object_ != nullptr, "opening the BPF program");
 
   const BpfShape& shape = layout_.shape;
-  const std::array<std::pair<const char*, size_t>, 6> sizes{{
+  const std::array<std::pair<const char*, size_t>, 7> sizes{{
+      {"switch_events", shape.cpus},
       {"counters", shape.cpus * shape.counters},
       {"groups", shape.groups},
       {"slot_of_cgroup", shape.slots},
       {"progress", shape.row_words},
-      {"current_half", 1},
+      {"cpu_state", 1},
       {"totals", layout_.total_words()},
   }};
   for (const auto& [name, entries] : sizes) {
@@ -120,6 +126,9 @@ void BpfProgram::attach() {
     Descriptor event = open_switch_event(cpu);
     require(static_cast<bool>(event), "opening the cgroup-switches event");
     require(ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, program) == 0, "attaching the BPF program");
+    const int number = event.get();
+    require(bpf_map_update_elem(map_descriptor("switch_events"), &cpu, &number, BPF_ANY) == 0,
+            "handing the cgroup-switches event to BPF");
     switch_events_.push_back(std::move(event));
   }
 }
@@ -138,10 +147,10 @@ void BpfProgram::forget(uint64_t cgroup_id) {
   bpf_map_delete_elem(map_descriptor("slot_of_cgroup"), &cgroup_id);
 }
 
-bool BpfProgram::collect(std::span<uint64_t> rows) {
+BpfProgram::Collected BpfProgram::collect(std::span<uint64_t> rows) {
   const uint64_t finished_half = std::exchange(current_half_, 1 - current_half_);
   const int program = program_descriptor("on_window_end");
-  bool complete = true;
+  Collected collected;
   for (const int cpu : layout_.cpus) {
     bpf_test_run_opts run{};
     run.sz = sizeof run;
@@ -149,7 +158,8 @@ bool BpfProgram::collect(std::span<uint64_t> rows) {
     run.ctx_size_in = sizeof current_half_;
     run.flags = BPF_F_TEST_RUN_ON_CPU;
     run.cpu = cpu;
-    if (bpf_prog_test_run_opts(program, &run) != 0) complete = false;
+    if (bpf_prog_test_run_opts(program, &run) != 0) collected.from_every_cpu = false;
+    collected.missed_switches += run.retval;
   }
   for (size_t index = 0; index < layout_.shape.shards; ++index) {
     const std::span<uint64_t> words = shard(finished_half, index);
@@ -157,7 +167,7 @@ bool BpfProgram::collect(std::span<uint64_t> rows) {
       if (words[word] != 0) rows[word] += std::exchange(words[word], 0);
     }
   }
-  return complete;
+  return collected;
 }
 
 int BpfProgram::map_descriptor(const char* name) const {

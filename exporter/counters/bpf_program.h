@@ -18,9 +18,17 @@ namespace pmu {
 class BpfProgram {
  public:
   // Those of the maps, the programs and their types. There is one more for each CPU.
-  static constexpr size_t kFixedDescriptors = 10;
+  static constexpr size_t kFixedDescriptors = 11;
+
+  struct Collected {
+    bool from_every_cpu = true;
+    uint64_t missed_switches = 0;
+  };
 
   BpfProgram(const std::vector<WantedGroup>& groups, BpfLayout layout, bool cgroup_v1);
+  BpfProgram(const BpfProgram&) = delete;
+  BpfProgram& operator=(const BpfProgram&) = delete;
+  ~BpfProgram();
 
   const BpfLayout& layout() const { return layout_; }
 
@@ -28,8 +36,8 @@ class BpfProgram {
   void forget(uint64_t cgroup_id);
 
   // Ends a window on each CPU, and adds each slot's row to `rows`, which is laid out like one shard. The
-  // first window has no defined start. Returns false if a CPU could not be reached.
-  bool collect(std::span<uint64_t> rows);
+  // first window has no defined start.
+  Collected collect(std::span<uint64_t> rows);
 
  private:
   struct CloseObject {

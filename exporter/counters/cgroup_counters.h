@@ -70,6 +70,10 @@ class CgroupCounters {
 
   virtual size_t descriptors() const = 0;
   virtual size_t map_bytes() const = 0;
+
+  // The switches between cgroups that the kernel did not report, since the previous call. What ran before
+  // such a switch is booked to the cgroup that ran after it.
+  virtual uint64_t take_missed_switches() = 0;
 };
 
 struct CgroupCountersOptions {

@@ -98,6 +98,7 @@ class KernelCgroupCounters final : public CgroupCounters {
 
   size_t descriptors() const override { return started_ * descriptors_per_cgroup_; }
   size_t map_bytes() const override { return 0; }
+  uint64_t take_missed_switches() override { return 0; }
 
  private:
   std::vector<WantedGroup> groups_;

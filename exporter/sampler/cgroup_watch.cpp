@@ -74,10 +74,12 @@ struct CgroupWatch::State {
   std::unique_ptr<CgroupCounters> counters;  // Null if nothing can be counted.
   Roster roster{0};
   bool some_were_refused = false;
+  bool warned_of_missed_switches = false;
 
   void set_up(const CgroupSettings& settings, const Access& access, size_t descriptor_budget);
   void choose_counters(CgroupMode mode, const Access& access, const CgroupCountersOptions& options);
   void follow_cgroups();
+  void report_missed_switches();
 };
 
 void CgroupWatch::State::set_up(const CgroupSettings& settings, const Access& access,
@@ -114,6 +116,7 @@ void CgroupWatch::State::choose_counters(CgroupMode mode, const Access& access,
     try {
       counters = count_with_bpf(options);
       status.mode = "bpf";
+      status.mode_detail = "BPF is available, so cgroups share the host's counters.";
       return;
     } catch (const std::system_error& error) {
       const Reason reason = reason_of(error);
@@ -164,6 +167,15 @@ void CgroupWatch::State::follow_cgroups() {
   some_were_refused = refusal.has_value();
 }
 
+void CgroupWatch::State::report_missed_switches() {
+  const uint64_t missed = counters->take_missed_switches();
+  if (missed == 0) return;
+  spdlog::log(std::exchange(warned_of_missed_switches, true) ? spdlog::level::debug : spdlog::level::warn,
+              "the kernel skipped BPF at {} switches between cgroups, so the cgroups that ran next may be "
+              "counted too high; `mode: kernel` is not affected",
+              missed);
+}
+
 CgroupWatch::CgroupWatch(const CgroupSettings& settings, const SharedGroups& groups, const Access& access,
                          size_t descriptor_budget)
     : state_(std::make_unique<State>()) {
@@ -201,6 +213,7 @@ std::shared_ptr<const std::vector<Labels>> CgroupWatch::end_window(std::vector<R
     for (size_t row = 0; row < rows->size(); ++row) group.reading(tables, row).valid = true;
   }
   state.counters->read(state.roster.row_of_slot(), tables);
+  state.report_missed_switches();
   if (state.finder->refresh() || state.some_were_refused) state.follow_cgroups();
   return rows;
 }

@@ -21,7 +21,7 @@ class CgroupWatch {
   struct Status {
     std::string mode;                    // "bpf" or "kernel"; empty if neither could be set up.
     std::string mode_reason;             // Why it is not "bpf": configured, permission, limit or unsupported.
-    std::string mode_detail;             // The same in a sentence, with the fix.
+    std::string mode_detail;             // Why this mode, in a sentence, with the fix if there is one.
     std::optional<Unavailable> failure;  // Set while no cgroup can be counted at all.
     size_t watched = 0;
     size_t over_limit = 0;  // Past `limit` or the descriptor budget, or refused by the kernel.

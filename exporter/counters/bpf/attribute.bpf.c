@@ -44,11 +44,17 @@ struct Progress {
   u64 gain;
 };
 
+struct CpuState {
+  u64 switches_seen;
+  u32 half;
+};
+
+MAP(switch_events, kPerfEventArrayMap, 0, u32, u32);
 MAP(counters, kPerfEventArrayMap, 0, u32, u32);  // By CPU, then counter.
 MAP(groups, kArrayMap, 0, u32, struct BpfGroup);
 MAP(slot_of_cgroup, kHashMap, 0, u64, u32);
 MAP(progress, kPerCpuArrayMap, 0, u32, struct Progress);
-MAP(current_half, kPerCpuArrayMap, 0, u32, u32);
+MAP(cpu_state, kPerCpuArrayMap, 0, u32, struct CpuState);
 MAP(totals, kArrayMap, kMappable, u32, u64);  // By half, shard, slot, then word.
 
 const volatile struct BpfShape shape = {};
@@ -57,6 +63,11 @@ const volatile struct BpfShape shape = {};
 char program_license[] SECTION("license") = "Dual BSD/GPL";
 
 enum { kMostLevels = 128 };
+
+static __attribute__((always_inline)) struct CpuState* this_cpu(void) {
+  const u32 only = 0;
+  return map_lookup_elem(&cpu_state, &only);
+}
 
 // Returns whether the word moved. Times that are read without the kernel's lock can step back a little.
 static __attribute__((always_inline)) int advance(u32 word, u64 value) {
@@ -93,13 +104,12 @@ VERIFIED_ONCE int read_group(u32 index) {
 }
 
 VERIFIED_ONCE int book_to_cgroup(u64 id) {
-  const u32 only = 0;
   const u32* slot = map_lookup_elem(&slot_of_cgroup, &id);
   if (!slot) return 0;
-  const u32* half = map_lookup_elem(&current_half, &only);
-  if (!half) return 0;
+  const struct CpuState* cpu = this_cpu();
+  if (!cpu) return 0;
   const u32 shard = get_smp_processor_id() * shape.shards / shape.cpus;
-  const u32 row = ((*half * shape.shards + shard) * shape.slots + *slot) * shape.row_stride;
+  const u32 row = ((cpu->half * shape.shards + shard) * shape.slots + *slot) * shape.row_stride;
   for (u32 word = 0; word < shape.row_words; ++word) {
     const u32 in_row = word;
     const u32 in_totals = row + word;
@@ -196,15 +206,24 @@ VERIFIED_ONCE int book_gains(void) {
 // Runs on the cgroup-switches event, while the outgoing task is still the current one.
 SECTION("perf_event") int on_cgroup_switch(void* context) {
   book_gains();
+  struct CpuState* cpu = this_cpu();
+  if (cpu) ++cpu->switches_seen;
   return 0;  // No sample is written.
 }
 
-// Never attached: the exporter runs it on each CPU, with the half that the next window goes to.
+// Never attached: the exporter runs it on each CPU, with the half that the next window goes to. Returns
+// the number of switches at which the kernel did not run the program, as it does not while a preempted task
+// is in the middle of a BPF map operation (bpf_prog_active).
 SECTION("raw_tp") int on_window_end(const u64* arguments) {
-  const u32 only = 0;
   const u32 next_half = arguments[0];
   book_gains();
-  u32* half = map_lookup_elem(&current_half, &only);
-  if (half) *half = next_half;
-  return 0;
+  struct CpuState* cpu = this_cpu();
+  if (!cpu) return 0;
+  cpu->half = next_half;
+  struct CounterValue switches;
+  if (perf_event_read_value(&switch_events, get_smp_processor_id(), &switches, sizeof switches) != 0)
+    return 0;
+  const u64 missed = switches.count - cpu->switches_seen;
+  cpu->switches_seen = switches.count;
+  return missed;
 }
