@@ -46,8 +46,11 @@ bool is_of_kubelet(std::string_view path) {
 std::optional<std::string_view> id_in_name(std::string_view name) {
   constexpr std::string_view kScope = ".scope";
   if (name.ends_with(kScope)) name.remove_suffix(kScope.size());
-  const std::string_view id = name.substr(name.find_last_of("-:") + 1);
-  if (id.size() != kContainerIdLength || !is_hexadecimal(id)) return std::nullopt;
+  if (name.size() < kContainerIdLength) return std::nullopt;
+  const std::string_view prefix = name.substr(0, name.size() - kContainerIdLength);
+  const std::string_view id = name.substr(prefix.size());
+  const bool stands_apart = prefix.empty() || prefix.ends_with('-') || prefix.ends_with(':');
+  if (!stands_apart || !is_hexadecimal(id)) return std::nullopt;
   return id;
 }
 

@@ -82,6 +82,7 @@ TEST_CASE("other cgroups are no containers") {
   for (const std::string& path : {
            std::string("/kubepods/burstable/pod12-34"),
            "/kubepods/pod" + std::string(32, 'a'),
+           "/kubepods/pod12-34/0" + kId,
            "/kubepods/pod12-34/crio-conmon-" + kId,
            "/kubepods.slice/kubepods-pod12_34.slice/crio-conmon-" + kId + ".scope",
            "/kubepods.slice/kubepods-pod12_34.slice/crio-" + kId + ".scope/container",
