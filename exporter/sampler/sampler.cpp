@@ -1,5 +1,6 @@
 #include "sampler/sampler.h"
 
+#include <pthread.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -144,6 +145,7 @@ void Sampler::set_paused(bool paused) {
 }
 
 void Sampler::run() {
+  pthread_setname_np(pthread_self(), "pmu-sampler");
   std::unique_lock lock(mutex_);
   auto job = std::exchange(orders_.job, std::nullopt);
   bool paused = orders_.paused;
