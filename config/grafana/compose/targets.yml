@@ -1,0 +1,3 @@
+# What the Prometheus of compose.yaml scrapes.
+- targets:
+    - pmu-exporter:10120
