@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <numeric>
-#include <set>
 
 namespace pmu {
 namespace {
@@ -101,18 +101,20 @@ std::string suggest_spelling(std::string_view name, const std::vector<std::strin
   constexpr size_t kMostSuggestions = 3;
   constexpr size_t kMostEdits = 6;
   size_t best = std::clamp<size_t>(name.size() / 3, 2, kMostEdits);
-  std::set<std::string> nearest;
+  std::map<std::string, std::string> nearest;  // By the lower case, which makes no difference.
   for (const std::string& candidate : candidates) {
     if (candidate.size() > name.size() + best || name.size() > candidate.size() + best) continue;
     const size_t distance = edit_distance(name, candidate);
     if (distance > best) continue;
     if (distance < best) nearest.clear();
     best = distance;
-    nearest.insert(candidate);
+    nearest.emplace(to_lower(candidate), candidate);
   }
   if (nearest.empty()) return "";
-  std::vector<std::string> shown(nearest.begin(), nearest.end());
-  shown.resize(std::min(shown.size(), kMostSuggestions));
+  std::vector<std::string> shown;
+  for (const auto& [lower, spelling] : nearest) {
+    if (shown.size() < kMostSuggestions) shown.push_back(spelling);
+  }
   return " (did you mean '" + join(shown, "' or '") + "'?)";
 }
 

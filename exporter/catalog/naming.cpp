@@ -68,6 +68,7 @@ Unit Vocabulary::unit_of(std::string_view scale_unit) const {
   if (const auto whole = row_with("ScaleUnit", scale_unit); whole != units_.end()) {
     unit.suffix = whole->text("Suffix");
     unit.to_base = parse_factor(whole->text("Factor"));
+    unit.is_mended = true;
   } else if (const auto named = row_with("Unit", name); named != units_.end()) {
     unit.suffix = named->text("Suffix");
     unit.to_base = unit.to_display * parse_factor(named->text("Factor"));

@@ -14,6 +14,7 @@ struct Unit {
   double to_base = 1;
   std::string display_name;  // perf's.
   double to_display = 1;
+  bool is_mended = false;  // The table rounds or mislabels the scale.
 };
 
 // Lower case, with "pct" for % and one _ for each run of anything else that a series name cannot hold.

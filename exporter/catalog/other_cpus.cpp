@@ -36,18 +36,22 @@ TableNames builtin_names() {
 
 }  // namespace
 
+void OtherCpus::remember(const TableNames& names) {
+  for (const std::string& metric : names.metrics) metrics_.insert(to_lower(metric));
+  for (const std::string& event : names.events) events_.insert(to_lower(event));
+}
+
 bool OtherCpus::have_metric(const std::string& name) {
-  for (const std::string& builtin : builtin_names().metrics) metrics_.insert(to_lower(builtin));
   return search(to_lower(name), metrics_);
 }
 
 bool OtherCpus::have_event(const std::string& name) {
-  for (const std::string& builtin : builtin_names().events) events_.insert(to_lower(builtin));
   return search(to_lower(name), events_);
 }
 
 // Parsing all tables takes ten times as long as finding the few files that hold the name's letters.
 bool OtherCpus::search(const std::string& name, const std::set<std::string>& found) {
+  if (metrics_.empty()) remember(builtin_names());
   if (found.contains(name)) return true;
   const std::string letters = name.substr(0, name.find('-'));
   for (const std::string& path : find_table_files(tables_folder_)) {
@@ -55,8 +59,7 @@ bool OtherCpus::search(const std::string& name, const std::set<std::string>& fou
     if (strcasestr(content.c_str(), letters.c_str()) == nullptr) continue;
     TableNames names;
     for_each_row(content, [&](Row& row) { add_names(row, names); });
-    for (const std::string& metric : names.metrics) metrics_.insert(to_lower(metric));
-    for (const std::string& event : names.events) events_.insert(to_lower(event));
+    remember(names);
     if (found.contains(name)) return true;
   }
   return false;

@@ -24,6 +24,7 @@ class OtherCpus {
   TableNames all_names() const;
 
  private:
+  void remember(const TableNames& names);
   bool search(const std::string& name, const std::set<std::string>& found);
 
   std::string tables_folder_;

@@ -44,6 +44,11 @@ std::optional<Unavailable> unavailability(const Snapshot& snapshot, const Metric
   return Unavailable{absent->reason, std::string(describe(absent->reason))};
 }
 
+bool same_tree_and_place(const Metric& metric, const Metric& root, size_t place) {
+  return metric.node && metric.node->family == root.node->family && metric.labels == root.labels &&
+         place < metric.places->size() && (*metric.places)[place] == (*root.places)[place];
+}
+
 std::vector<size_t> bottleneck_path(const Snapshot& snapshot, const Metric& root, size_t place) {
   const std::vector<Metric>& metrics = snapshot.table->metrics;
   std::vector<size_t> path;
@@ -55,9 +60,8 @@ std::vector<size_t> bottleneck_path(const Snapshot& snapshot, const Metric& root
     double largest_number = 0;
     for (size_t index = 0; index < metrics.size(); ++index) {
       const Metric& metric = metrics[index];
-      if (!metric.node || metric.node->level != level || metric.node->parent != parent) continue;
-      if (metric.node->family != root.node->family || metric.labels != root.labels) continue;
-      if (metric.places->size() <= place || (*metric.places)[place] != (*root.places)[place]) continue;
+      if (!same_tree_and_place(metric, root, place)) continue;
+      if (metric.node->level != level || metric.node->parent != parent) continue;
       const Value& value = snapshot.values[metric.first_value + place];
       if (value.reason != Reason::none || is_useful_work(*metric.node)) continue;
       if (value.number <= largest_number) continue;

@@ -98,9 +98,9 @@ struct Snapshot {
   std::vector<double> coverage;  // For each metric that has a value.
 
   double window_seconds = 0;
-  double end_timestamp_seconds = 0;           // Wall clock.
-  std::chrono::nanoseconds ended_at{0};       // By boot_clock_now.
-  std::chrono::nanoseconds interval{0};       // The configured length of a window.
+  double end_timestamp_seconds = 0;      // Wall clock.
+  std::chrono::nanoseconds ended_at{0};  // By boot_clock_now.
+  std::chrono::nanoseconds interval{0};  // The configured length of a window.
   SamplerHealth health;
 };
 
@@ -114,8 +114,11 @@ bool has_value(const Snapshot& snapshot, const Metric& metric);
 // idle CPU or cgroup, does not count while another place has a value.
 std::optional<Unavailable> unavailability(const Snapshot& snapshot, const Metric& metric);
 
+// Whether `metric` is a node of the tree that `root` is in, and has the same labels at that place.
+bool same_tree_and_place(const Metric& metric, const Metric& root, size_t place);
+
 // The nodes from level 1 down that hold the largest loss at one place, as indexes into the table's metrics.
-// `root` is any node of the tree; the others have its family, labels and places. Retiring is not a loss.
+// `root` is any node of the tree. Retiring is not a loss.
 std::vector<size_t> bottleneck_path(const Snapshot& snapshot, const Metric& root, size_t place);
 
 }  // namespace pmu

@@ -14,7 +14,7 @@ constexpr double kNegligibleVariance = 3;
 // Steps grow with the groups' places, up to a bound on the work, which counts the events looked at.
 constexpr size_t kStepsPerPlace = 400;
 constexpr size_t kStepsPerChoice = 50;  // For each event that may move, in each group.
-constexpr size_t kMostWork = 2'000'000;
+constexpr size_t kMostWork = 3'000'000;
 constexpr size_t kWorkOfStep = 60;
 constexpr size_t kWorkOfMetric = 8;
 constexpr double kFirstTemperature = 0.15;
@@ -43,7 +43,9 @@ class Annealer {
         groups_(groups),
         turns_(turns_of_events(groups, model.size())),
         variances_(model.size()),
-        users_(model.size()) {
+        users_(model.size()),
+        is_in_base_(model.size()) {
+    for (const size_t event : task.base) is_in_base_[event] = true;
     for (size_t event = 0; event < model.size(); ++event)
       variances_[event] = turns_[event].variance(groups.size());
     std::map<Demand, double> weights;
@@ -54,7 +56,7 @@ class Annealer {
       metrics_.back().cost = cost_of(metrics_.back());
     }
     std::ranges::copy_if(task.events, std::back_inserter(movable_),
-                         [&](size_t event) { return !is_in(task.base, event); });
+                         [&](size_t event) { return !is_in_base_[event]; });
   }
 
   double run() {
@@ -104,7 +106,7 @@ class Annealer {
     const size_t position = dice_.below(members.size() - task_.base.size() + 1);
     size_t passed = 0;
     for (const size_t event : members) {
-      if (!is_in(task_.base, event) && passed++ == position) return event;
+      if (!is_in_base_[event] && passed++ == position) return event;
     }
     return std::nullopt;
   }
@@ -193,9 +195,10 @@ class Annealer {
   const CounterModel& model_;
   const AnnealingTask& task_;
   std::vector<Members>& groups_;
-  std::vector<Turns> turns_;  // These three are by event.
+  std::vector<Turns> turns_;  // These four are by event.
   std::vector<double> variances_;
   std::vector<std::vector<size_t>> users_;
+  std::vector<bool> is_in_base_;
   std::vector<Scored> metrics_;
   std::vector<size_t> movable_;
 

@@ -241,8 +241,9 @@ void CandidateFinder::add_event(const Choice& choice, Subject subject) {
       Metric& metric = candidate.planned.metric;
       const Unit unit = library_.catalog().vocabulary().unit_of(part.scale_unit);
       candidate.factor = unit.to_base;
-      metric.display_unit = unit.display_name;
-      metric.display_factor = unit.to_display / unit.to_base;
+      // A table's scale that we had to mend is no better for display.
+      metric.display_unit = unit.is_mended ? unit.suffix : unit.display_name;
+      metric.display_factor = unit.is_mended ? 1 : unit.to_display / unit.to_base;
       if (part.role == PmuRole::core && host_.core_pmus().size() > 1) {
         candidate.core_type = part.boxes.front();
         metric.labels.emplace(metric.labels.begin(), "core_type", core_type_name(part.kind));

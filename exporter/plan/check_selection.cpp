@@ -79,7 +79,7 @@ class Checker {
   void check_custom_names() const {
     std::map<std::string, std::string> owners;
     for (const Definition& metric : library_.custom()) {
-      if (series_word(metric.name).empty()) refuse_metric(metric, "its name needs a letter or a digit");
+      if (series_word(metric.name).empty()) refuse_metric(metric, "its name needs an ASCII letter or digit");
       if (const auto& unreadable = metric.formulas.front().unavailable)
         refuse_metric(metric, unreadable->detail);
       for (const std::string& key : {to_lower(metric.name), "pmu_" + library_.series_name(metric).stem}) {

@@ -157,7 +157,8 @@ double arrange(const CounterModel& model, const AnnealingTask& task, std::vector
   constexpr size_t kLongestDoubledRotation = 32;
   constexpr double kLeastGainForEachMetric = 0.01;
   const double cost = anneal(model, task, groups);
-  if (model.spare_counters() > 0 || 2 * groups.size() > kLongestDoubledRotation) return cost;
+  if (!task.anchored || model.spare_counters() > 0 || 2 * groups.size() > kLongestDoubledRotation)
+    return cost;
   std::vector<Members> doubled = groups;
   doubled.insert(doubled.end(), groups.begin(), groups.end());
   const double doubled_cost = anneal(model, task, doubled);

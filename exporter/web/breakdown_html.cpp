@@ -15,11 +15,6 @@ namespace {
 constexpr size_t kMostCardsOfTree = 8;
 constexpr size_t kColors = 6;  // The style sheet's classes c0 to c5.
 
-bool same_tree_and_place(const Metric& metric, const Metric& root, size_t place) {
-  return metric.node && metric.node->family == root.node->family && metric.labels == root.labels &&
-         place < metric.places->size() && (*metric.places)[place] == (*root.places)[place];
-}
-
 // One tree at one place: its first level as a stacked bar, and the branch that holds the bottleneck opened.
 class Card {
  public:

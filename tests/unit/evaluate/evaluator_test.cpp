@@ -1,0 +1,169 @@
+#include "evaluate/evaluator.h"
+
+#include <doctest/doctest.h>
+
+#include <functional>
+
+#include "small_machine.h"
+
+namespace pmu {
+namespace {
+
+using doctest::Approx;
+using test::selecting;
+
+constexpr uint64_t kSecond = 1'000'000'000;
+
+// A table in which each group runs for an equal part of `seconds`, and counts at the given rates meanwhile.
+ReadingTable table_of(const CounterSet& set, size_t rows, double seconds,
+                      const std::function<double(size_t row, size_t group, uint64_t config)>& rate_of) {
+  ReadingTable table = make_reading_table(set);
+  const double running = seconds / static_cast<double>(set.groups.size());
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t group = 0; group < set.groups.size(); ++group) {
+      table.groups.push_back(
+          {static_cast<uint64_t>(seconds * kSecond), static_cast<uint64_t>(running * kSecond), true});
+      for (const size_t member : set.groups[group].members) {
+        table.counts.push_back(
+            static_cast<uint64_t>(rate_of(row, group, set.events[member].code.config[0]) * running));
+      }
+    }
+  }
+  return table;
+}
+
+Plan plan_of(const Selection& selection, const PlanOptions& options = {}) {
+  return make_plan(selection, test::small_skylake(), test::with_counters(4), options);
+}
+
+// Each CPU has 1e9 cycles a second. CPU 0 has 4e9 instructions, and the others 1e9.
+Readings steady(const Plan& plan, double seconds) {
+  const auto rate_of = [](size_t row, size_t /*group*/, uint64_t config) {
+    return config == 0xc0 && row == 0 ? 4e9 : 1e9;
+  };
+  return {.window_seconds = seconds,
+          .targets = {table_of(plan.sets[0], plan.sets[0].targets.size(), seconds, rate_of)}};
+}
+
+Value value_of(const Snapshot& snapshot, const std::string& series, size_t place = 0) {
+  const auto metric = std::ranges::find(snapshot.table->metrics, series, &Metric::series);
+  REQUIRE_MESSAGE(metric != snapshot.table->metrics.end(), series);
+  REQUIRE(place < metric->places->size());
+  return snapshot.values[metric->first_value + place];
+}
+
+}  // namespace
+
+TEST_CASE("counts are summed before the formula, and no gauge depends on the window") {
+  const Plan plan = plan_of(selecting({}, {"cycles / instructions", "instructions"}));
+  Totals totals;
+  Evaluator evaluator(plan, totals);
+  for (const double seconds : {0.1, 3600.0}) {
+    const Snapshot snapshot = evaluator.evaluate(steady(plan, seconds));
+    CHECK(value_of(snapshot, "pmu_custom_m0").number == Approx(8.0 / 11));
+    CHECK(value_of(snapshot, "pmu_custom_m1_per_second").number == Approx(11e9));
+  }
+}
+
+TEST_CASE("an anchor takes the load out of a rotating event's estimate, and copies are not summed") {
+  const Plan plan = plan_of(selecting({}, {"r11", "r12", "r13", "r14", "r15"}));
+  const CounterSet& set = plan.sets[0];
+  REQUIRE(set.groups.size() == 2);
+  // The CPUs happen to be three times as busy in the first group's turns. The mean is 2e6 a second.
+  const auto rate_of = [](size_t /*row*/, size_t group, uint64_t /*config*/) {
+    return group == 0 ? 3e6 : 1e6;
+  };
+  Totals totals;
+  const Snapshot snapshot =
+      Evaluator(plan, totals).evaluate({.window_seconds = 2, .targets = {table_of(set, 8, 2, rate_of)}});
+  for (size_t metric = 0; metric < 5; ++metric) {
+    CHECK(snapshot.values[metric].number == Approx(8 * 2e6));
+    CHECK(snapshot.coverage[metric] == Approx(plan.metrics[metric].expected_coverage));
+  }
+  CHECK(std::ranges::count(snapshot.coverage, 0.5) == 4);
+}
+
+TEST_CASE("what is not known is absent with its reason, at that place only") {
+  Selection selection = selecting({}, {"instructions / cycles"});
+  selection.scope = Scope::cpu;
+  const Plan plan = plan_of(selection);
+  Readings readings = steady(plan, 1);
+  readings.targets[0].groups[1].valid = false;
+  readings.targets[0].groups[2].running_ns = 0;
+  readings.targets[0].counts[6] = readings.targets[0].counts[7] = 0;
+  Totals totals;
+  const Snapshot snapshot = Evaluator(plan, totals).evaluate(readings);
+  CHECK(snapshot.values[0].number == 4);
+  CHECK(snapshot.values[1].reason == Reason::unreliable);
+  CHECK(snapshot.values[2].reason == Reason::not_scheduled);
+  CHECK(snapshot.values[3].reason == Reason::undefined);
+}
+
+TEST_CASE("a total is scaled window by window, keeps what the other CPUs counted, and outlives its plan") {
+  const Plan plan = plan_of(selecting({"cycles_per_second"}));
+  Totals totals;
+  Evaluator first(plan, totals);
+  Readings readings = steady(plan, 2);
+  readings.targets[0].groups[0].running_ns /= 2;
+  CHECK(value_of(first.evaluate(readings), "pmu_cycles_total").number == Approx(18e9));
+  readings.targets[0].groups[0].valid = false;
+  CHECK(value_of(first.evaluate(readings), "pmu_cycles_total").reason == Reason::unreliable);
+  CHECK(value_of(Evaluator(plan, totals).evaluate(steady(plan, 1)), "pmu_cycles_total").number ==
+        Approx(40e9));
+}
+
+TEST_CASE(
+    "a cgroup's rate is over the whole window, an idle one has zero rates and no ratios, and a gone one is "
+    "forgotten") {
+  Selection selection = selecting({});
+  selection.cgroup_groups = {{"cycles_per_second"}, {"instructions_per_cycle"}};
+  const Plan plan = plan_of(selection);
+  Readings readings{.window_seconds = 10,
+                    .workloads = {table_of(plan.sets[0], 2, 1, [](auto...) { return 1e9; })}};
+  readings.workloads[0].groups[0].running_ns /= 2;
+  readings.workloads[0].groups[1] = {.valid = true};
+
+  Totals totals;
+  Evaluator evaluator(plan, totals);
+  const Labels busy{{"cgroup", "/busy"}};
+  evaluator.set_workloads({.labels = std::make_shared<const std::vector<Labels>>(
+                               std::vector{busy, Labels{{"cgroup", "/idle"}}})});
+  const Snapshot snapshot = evaluator.evaluate(readings);
+  CHECK(value_of(snapshot, "pmu_cgroup_cycles_per_second", 0).number == Approx(2e8));
+  CHECK(value_of(snapshot, "pmu_cgroup_cycles_per_second", 1).reason == Reason::none);
+  CHECK(value_of(snapshot, "pmu_cgroup_cycles_per_second", 1).number == 0);
+  CHECK(value_of(snapshot, "pmu_cgroup_instructions_per_cycle", 1).reason == Reason::undefined);
+
+  evaluator.set_workloads({.labels = std::make_shared<const std::vector<Labels>>(1, busy)});
+  CHECK(totals.begin()->second == std::map<Labels, double>{{busy, 2e9}});
+}
+
+TEST_CASE("a command's time on the other core type is not scaled for") {
+  Plan plan = plan_of(selecting({}, {"instructions"}), {.for_command = true});
+  Readings readings = steady(plan, 1);
+  readings.targets[0].groups[0].running_ns /= 4;
+  Totals totals;
+  CHECK(Evaluator(plan, totals).evaluate(readings).values[0].number == Approx(16e9));
+  plan.sets[0].one_of_several_core_types = true;
+  CHECK(Evaluator(plan, totals).evaluate(readings).values[0].number == Approx(4e9));
+}
+
+TEST_CASE("a threshold opens no event, and is unknown where it would need one") {
+  // Retiring is flagged above 0.7, or where heavy operations, which are not selected, pass 0.1.
+  const Plan plan = plan_of(selecting({"tma_retiring"}));
+  CHECK(plan.descriptors() == 2 * 8);
+  Totals totals;
+  Evaluator evaluator(plan, totals);
+  const auto threshold_at = [&](double retiring) {
+    const auto rate_of = [&](size_t /*row*/, size_t /*group*/, uint64_t config) {
+      return config == 0x2c2 ? 2e9 * retiring : 1e9;
+    };
+    return evaluator.evaluate({.window_seconds = 1, .targets = {table_of(plan.sets[0], 8, 1, rate_of)}})
+        .values[0]
+        .threshold;
+  };
+  CHECK(threshold_at(0.8) == Threshold::exceeded);
+  CHECK(threshold_at(0.5) == Threshold::unknown);
+}
+
+}  // namespace pmu

@@ -1,0 +1,121 @@
+#include <doctest/doctest.h>
+
+#include "base/input_error.h"
+#include "messages.h"
+#include "plan/check_selection.h"
+#include "plan/event_resolver.h"
+#include "small_machine.h"
+
+namespace pmu {
+namespace {
+
+using test::selecting;
+
+struct Resolving {
+  Machine machine = test::small_skylake();
+  KernelFacts facts;
+
+  Resolution resolve(const std::string& text) const {
+    return EventResolver(machine, facts).resolve(text, "");
+  }
+  EventCode code_of(const std::string& text) const { return resolve(text).parts.at(0).key.code; }
+  Reason reason_of(const std::string& text) const {
+    return resolve(text).failure.value_or(Unavailable{}).reason;
+  }
+
+  std::string complaint(const Selection& selection) const {
+    return test::input_error_of([&] { check_selection(selection, machine); });
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Resolving, "all spellings of one event have one key") {
+  for (const char* text :
+       {"CPU_CLK_UNHALTED.THREAD", "cpu_clk_unhalted.thread_p", "cpu/event=0x3c,umask=0x0/", "r3c",
+        "cpu/cpu-cycles/", "CPU/Config=60, name=x/", "cycles:pp"}) {
+    CAPTURE(text);
+    CHECK(code_of(text) == code_of("cycles"));
+  }
+  CHECK(code_of("cycles:k") == code_of("cpu/event=0x3c/k"));
+  CHECK(code_of("cycles:k") != code_of("cycles"));
+}
+
+TEST_CASE_FIXTURE(Resolving, "terms are added to an event's own, and ORed with them") {
+  CHECK(code_of("cpu/UOPS_ISSUED.ANY,cmask=1,inv/").config[0] == 0x0180010e);
+  CHECK(code_of("cpu/UOPS_ISSUED.ANY,umask=0x80/").config[0] == 0x810e);
+  CHECK(code_of("UOPS_ISSUED.ANY/cmask=1/").config[0] == 0x0100010e);
+  CHECK(reason_of("cpu/event=0x100/") == Reason::no_event);
+  CHECK(reason_of("cpu/event=1,in_tx/") == Reason::no_event);
+}
+
+TEST_CASE_FIXTURE(Resolving, "a bare name means all boxes, a numbered PMU one, and cycles only the core") {
+  CHECK(resolve("UNC_M_CAS_COUNT.RD").parts.at(0).boxes.size() == 2);
+  CHECK(resolve("imc_1/UNC_M_CAS_COUNT.RD/").parts.at(0).boxes.size() == 1);
+  CHECK(resolve("cycles").parts.size() == 1);
+  CHECK(reason_of("UNC_UPI_TxL_FLITS.ALL_DATA") == Reason::no_pmu);
+}
+
+TEST_CASE_FIXTURE(Resolving,
+                  "exclude bits go on core events only, and guests are left out only where they must be") {
+  CHECK_FALSE(code_of("cycles:k").exclude_guest);
+  CHECK(reason_of("UNC_M_CAS_COUNT.RD:k") == Reason::no_event);
+  machine.host.mediated_guest_pmu = true;
+  CHECK(code_of("cycles:k").exclude_guest);
+  CHECK(code_of("instructions").exclude_guest);
+  CHECK_FALSE(code_of("UNC_M_CAS_COUNT.RD").exclude_guest);
+}
+
+TEST_CASE_FIXTURE(Resolving,
+                  "without the right to count the kernel, its events are refused rather than zero") {
+  facts.user_mode_only = true;
+  CHECK(code_of("page-faults").exclude_kernel);
+  for (const char* text : {"context-switches", "cycles:k", "sched:sched_switch"})
+    CHECK(reason_of(text) == Reason::permission);
+}
+
+TEST_CASE_FIXTURE(Resolving, "tracepoints and sampled latencies") {
+  CHECK(code_of("sched:sched_switch").config[0] == 316);
+  CHECK(reason_of("sched:other") == Reason::no_event);
+  CHECK(reason_of("sched:hidden") == Reason::permission);
+  CHECK(reason_of("MEM_INST_RETIRED.ALL_LOADS:R") == Reason::unreliable);
+}
+
+TEST_CASE_FIXTURE(Resolving, "bad event syntax is an error") {
+  for (const char* text :
+       {"", "cpu/event=1", "cpu//", "cpu/event=x/", "cycles:z", "cycles:D", "a b", "..:x", "sched:../id"}) {
+    CAPTURE(text);
+    CHECK_THROWS_AS(resolve(text), InputError);
+  }
+}
+
+TEST_CASE_FIXTURE(Resolving, "a name that no table has is a mistake, and one of other CPUs is not") {
+  CHECK(complaint(selecting({"cpi_breakdown", "PipelineL1", "ipc", "vendor:all"},
+                            {"PM_RUN_CYC / metric:stall_cpi"}))
+            .empty());
+  CHECK(complaint(selecting({"cpi_brekdown"})) ==
+        "no CPU has a group or metric 'cpi_brekdown' (did you mean 'cpi_breakdown'?)");
+  CHECK(complaint(selecting({}, {"cycles if 1 else nothing"})).empty());
+  machine.host.pmus.clear();
+  CHECK(complaint(selecting({}, {"cycles / instructons"}))
+            .starts_with("metric 'm0': no CPU has an event or metric 'instructons' (did you"));
+}
+
+TEST_CASE_FIXTURE(Resolving, "a circle of references is reported by name") {
+  CHECK(complaint(selecting({}, {"m1 + 1", "metric:m2", "2 * M0"})) ==
+        "metric 'm2': the references run in a circle: m0 -> m1 -> m2 -> m0");
+  CHECK(complaint(selecting({}, {"metric:m0"})) == "metric 'm0': the references run in a circle: m0 -> m0");
+}
+
+TEST_CASE_FIXTURE(Resolving, "references may be deep, up to a stated limit") {
+  const auto chain_of = [](int length) {
+    std::vector<std::string> formulas;
+    for (int link = 1; link < length; ++link) formulas.push_back("m" + std::to_string(link) + " + 1");
+    formulas.emplace_back("cycles");
+    return selecting({}, formulas);
+  };
+  CHECK(complaint(chain_of(900)).empty());
+  CHECK(complaint(chain_of(1100)).ends_with("references nest deeper than the limit of 1000"));
+}
+
+}  // namespace pmu
