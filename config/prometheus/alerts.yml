@@ -7,11 +7,11 @@ groups:
       # Peers share a job, CPU model and core type. With fewer than three, their median says little.
       - record: instance:pmu_busy_cpus:avg5m
         expr: |
-          sum without (metric, weight) (avg_over_time(instance:pmu_ratio_denominator:sum{metric="pmu_cpu_frequency_hertz"}[5m]))
+          sum without (metric, weight, part) (avg_over_time(instance:pmu_ratio_part:sum{part="denominator", metric="pmu_cpu_frequency_hertz"}[5m]))
           * ignoring (core_type, vendor, model_name, microarchitecture) group_left (model_name) pmu_cpu_info
       - record: instance:pmu_busy_frequency_hertz:avg5m
         expr: |
-          sum without (metric, weight) (avg_over_time(instance:pmu_ratio_numerator:sum{metric="pmu_cpu_frequency_hertz"}[5m]))
+          sum without (metric, weight, part) (avg_over_time(instance:pmu_ratio_part:sum{part="numerator", metric="pmu_cpu_frequency_hertz"}[5m]))
           / ignoring (model_name) group_right () (instance:pmu_busy_cpus:avg5m > 0)
       - alert: PmuHostThrottled
         expr: |

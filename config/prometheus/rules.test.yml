@@ -53,7 +53,7 @@ tests:
         eval_time: 1m
         exp_samples:
           - {labels: '{instance="a",metric="pmu_topdown_retiring_ratio"}', value: 0.5625}
-      - expr: sum by (name, core_type) (instance:pmu_ratio_numerator:sum{level="2"} / instance:pmu_ratio_denominator:sum)
+      - expr: sum by (name, core_type) (instance:pmu_ratio_part:sum{part="numerator", level="2"} / ignoring (part) instance:pmu_ratio_part:sum{part="denominator"})
         eval_time: 1m
         exp_samples:
           - {labels: '{name="n",core_type="core"}', value: 0.5}
@@ -143,11 +143,11 @@ tests:
       - {series: 'pmu_cgroup_topdown_slots_per_second{pod="p",core_type="atom"}', values: 900x4}
       - {series: 'pmu_cgroup_topdown_retiring_ratio{pod="p",core_type="core"}', values: 0.5x4}
     promql_expr_test:
-      - expr: cgroup:pmu_ratio_numerator:sum / ignoring (weight) cgroup:pmu_ratio_denominator:sum
+      - expr: cgroup:pmu_ratio_part:sum{part="numerator"} / ignoring (part, weight) cgroup:pmu_ratio_part:sum{part="denominator"}
         eval_time: 1m
         exp_samples:
           - {labels: '{pod="p",metric="pmu_cgroup_llc_misses_per_instruction"}', value: 0.375}
           - {labels: '{pod="p",metric="pmu_cgroup_topdown_retiring_ratio"}', value: 0.5}
-      - expr: instance:pmu_ratio_denominator:sum
+      - expr: instance:pmu_ratio_part:sum
         eval_time: 1m
         exp_samples: []

@@ -18,8 +18,8 @@ GRAFANA = REPOSITORY / "config/grafana"
 DASHBOARDS = {path.stem: json.loads(path.read_text()) for path in sorted(GRAFANA.glob("dashboards/*.json"))}
 RULE_FILES = yaml.safe_load((PROMETHEUS / "prometheus.yml").read_text())["rule_files"]
 
-SCOPES = {"skylakex-2s": "core", "amdzen4-2s": "socket", "alderlake": "cpu", "neoverse-n2": "l3", "power9-2s": "system"}
-GROUPS = "--groups=core,topdown,cache,branch,tlb,dram,interconnect,transaction,scheduler,TopdownL2,cpi_breakdown"
+SCOPES = {"skylakex-2s": "cpu", "amdzen4-2s": "socket", "alderlake": "cpu", "neoverse-n2": "l3", "power9-2s": "system"}
+GROUPS = "--groups=core,topdown,cache,branch,tlb,dram,interconnect,transaction,scheduler,TopdownL3,cpi_breakdown"
 VARIABLES = {"__rate_interval": "1m", "__range": "1m", "top": "10", "level": "1",
              "job": ".*", "instance": ".*", "namespace": ".*", "pod": ".*"}
 SERIES_NAME = re.compile(r"(?<![:\w])pmu_\w+")
@@ -112,6 +112,13 @@ def check_weighted_ratios(server, machine, whole):
     assert recorded | {"pmu_instructions_per_cycle": ipc.value} == pytest.approx(expected, rel=1e-3), machine
 
 
+def check_no_node_is_lost(server, machine, scrape):
+    for family in ("pmu_breakdown_ratio", "pmu_breakdown_cycles_per_instruction"):
+        recorded = server.query(f'last_over_time(instance:pmu_ratio_part:sum{{metric="{family}"}}[1m])')
+        names = {sample.labels["name"] for sample in recorded if sample.labels["instance"] == machine}
+        assert names == {sample.labels["name"] for sample in scrape.find(family)}, machine
+
+
 def test_rules_and_dashboards_on_a_mixed_fleet(pmu, prometheus, tmp_path):
     machines = {name: pmu.on(name, cores=2) for name in SCOPES}
     exporters = {name: machine.serve(f"{GROUPS},energy", f"--scope={SCOPES[name]}", interval="1s")
@@ -129,10 +136,12 @@ def test_rules_and_dashboards_on_a_mixed_fleet(pmu, prometheus, tmp_path):
     check_rules(server)
     for name, whole in wholes.items():
         check_weighted_ratios(server, name, whole)
+    for name, scrape in scrapes.items():
+        check_no_node_is_lost(server, name, scrape)
     assert variable_values(server, "host") == {"job": set(SCOPES), "instance": set(SCOPES)}
 
-    shares = [share.value for query in queries("fleet") if query.panel == "Top-down" for share in query.run(server)]
-    assert sum(shares) == pytest.approx(1, abs=0.02)
+    [stack] = server.query(" + ".join(query.filled() for query in queries("fleet") if query.panel == "Top-down"))
+    assert stack.value == pytest.approx(1, abs=1e-3)
     nodes = find_query("host", "Vendor's top-down, level $level").run(server, instance="alderlake", level="2")
     assert {node.labels["core_type"] for node in nodes if node.labels["name"] == "tma_core_bound"} == {"core", "atom"}
     [hybrid] = find_query("host", "IPC").run(server, instance="alderlake")

@@ -47,8 +47,8 @@ class Queries:
         return f"1000 * {self.ratio(name + '_per_instruction')}"
 
     def _part(self, part: str, name: str, matchers: tuple[str, ...]) -> str:
-        record = f"{'cgroup' if self.cgroups else 'instance'}:pmu_ratio_{part}:sum"
-        selector = self.select(record, f'metric="{self._series(name)}"', *matchers)
+        record = f"{'cgroup' if self.cgroups else 'instance'}:pmu_ratio_part:sum"
+        selector = self.select(record, f'part="{part}"', f'metric="{self._series(name)}"', *matchers)
         return self._sum(f"sum_over_time({selector}{self.span})")
 
     def _counter_rate(self, name: str) -> str:
