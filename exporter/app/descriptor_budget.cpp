@@ -10,7 +10,7 @@ namespace pmu {
 
 DescriptorBudget share_descriptors(size_t limit, size_t in_use, size_t most_for_web) {
   // Signals, watches, the service manager's socket, and the files that are read while the counters are open.
-  constexpr size_t kOwnDescriptors = 10;
+  constexpr size_t kOwnDescriptors = 12;
   const size_t web = std::min(most_for_web, limit / 4);
   return {.counters = limit - std::min(limit, in_use + kOwnDescriptors + web), .web = web};
 }

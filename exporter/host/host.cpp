@@ -7,15 +7,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "host/fingerprint.h"
 
 namespace pmu {
-namespace {
-
-std::string read_watchdog(const Roots& roots) {
-  return read_value(roots.procfs + "/sys/kernel/nmi_watchdog");
-}
-
-}  // namespace
 
 std::vector<const Pmu*> Host::core_pmus() const {
   std::vector<const Pmu*> cores;
@@ -34,7 +28,7 @@ Host read_host(const Roots& roots) {
   host.identity = read_identity(roots, online.empty() ? 0 : online.front());
   host.pmus = read_pmus(roots, online);
   host.access = read_access(roots);
-  host.nmi_watchdog = read_watchdog(roots) == "1";
+  host.nmi_watchdog = read_nmi_watchdog(roots);
   host.has_persistent_memory = path_exists(roots.sysfs + "/firmware/acpi/tables/NFIT");
   for (const char* module : {"kvm_intel", "kvm_amd"}) {
     const std::string value =
@@ -47,13 +41,6 @@ Host read_host(const Roots& roots) {
       host.hypervisor_counts[name] = static_cast<int>(*count);
   }
   return host;
-}
-
-std::string read_host_fingerprint(const Roots& roots) {
-  std::vector<std::string> parts = list_folder(roots.sysfs + "/bus/event_source/devices");
-  parts.push_back(read_value(roots.sysfs + "/devices/system/cpu/online"));
-  parts.push_back(read_watchdog(roots));
-  return join(parts, " ");
 }
 
 Tracepoint read_tracepoint(const Roots& roots, const std::string& subsystem, const std::string& name) {

@@ -31,9 +31,6 @@ struct Host {
 // What cannot be read is left out; it costs only what depends on it.
 Host read_host(const Roots& roots);
 
-// A few cheap reads whose result changes when CPUs, PMUs or the watchdog come and go.
-std::string read_host_fingerprint(const Roots& roots);
-
 struct Tracepoint {
   std::optional<uint64_t> id;
   int error = 0;  // Without an id: ENOENT for no such tracepoint, ENODEV for no tracefs, or EACCES.

@@ -23,6 +23,7 @@ void Session::replan() {
     lingering = counters_->release_software_groups();
   evaluator_.reset();
   inspector_.reset();
+  fingerprint_.emplace(job_.roots);
 
   PlanOptions options{.for_command = options_.command >= 0,
                       .paused = options_.paused,
@@ -119,7 +120,7 @@ Snapshot Session::end_window() {
 // Returns the CPUs that have gone offline.
 CpuList Session::notice_host_change() {
   CpuList gone;
-  if (read_host_fingerprint(job_.roots) == machine_.host.fingerprint) return gone;
+  if (fingerprint_->current() == machine_.host.fingerprint) return gone;
   changed_machine_ = read_machine(job_);
   for (const Cpu& cpu : machine_.host.topology.cpus) {
     if (changed_machine_->host.topology.find(cpu.number) == nullptr) gone.push_back(cpu.number);

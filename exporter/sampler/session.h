@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "evaluate/evaluator.h"
+#include "host/fingerprint.h"
 #include "plan/planner.h"
 #include "sampler/cgroup_watch.h"
 #include "sampler/inspector.h"
@@ -78,6 +79,7 @@ class Session {
   std::chrono::steady_clock::time_point window_start_;
   std::chrono::nanoseconds window_start_since_boot_{0};
   Findings findings_;
+  std::optional<FingerprintCache> fingerprint_;
   std::optional<Machine> changed_machine_;
 };
 

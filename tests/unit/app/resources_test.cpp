@@ -36,10 +36,10 @@ TEST_CASE("under any descriptor limit the shares fit, and a low one still leaves
     const DescriptorBudget budget = share_descriptors(limit, kInUse, 160);
     CHECK(budget.counters + budget.web + kInUse < limit);
   }
-  CHECK(share_descriptors(64, kInUse, 160).counters == 34);
+  CHECK(share_descriptors(64, kInUse, 160).counters == 32);
   CHECK(share_descriptors(64, kInUse, 160).web == 16);
   CHECK(share_descriptors(1024, kInUse, 160).web == 160);
-  CHECK(share_descriptors(1024, kInUse, 0).counters == 1010);
+  CHECK(share_descriptors(1024, kInUse, 0).counters == 1008);
   CHECK(share_descriptors(8, kInUse, 160).counters == 0);
 }
 
