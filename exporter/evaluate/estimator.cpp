@@ -30,9 +30,12 @@ size_t Estimator::position_of(size_t event, size_t group) const {
   return first_count_[group] + (std::ranges::find(members, event) - members.begin());
 }
 
-Estimator::Copies Estimator::locate(const Estimate& estimate) const {
-  Copies copies{.groups = estimate.groups};
-  for (const size_t group : estimate.groups) copies.counts.push_back(position_of(estimate.event, group));
+std::vector<Estimator::Copy> Estimator::locate(const Estimate& estimate) const {
+  std::vector<Copy> copies;
+  copies.reserve(estimate.groups.size());
+  for (const size_t group : estimate.groups)
+    copies.push_back(
+        {static_cast<uint32_t>(group), static_cast<uint32_t>(position_of(estimate.event, group))});
   return copies;
 }
 
@@ -53,12 +56,12 @@ void Estimator::look_at(const ReadingTable& table, size_t row) {
 
 // How much busier the CPU was in these groups' turns than over the whole window. Each anchor is in every
 // group, so it knows both.
-double Estimator::activity(const Copies& copies, double running_ns) const {
+double Estimator::activity(Copies copies, double running_ns) const {
   double sum = 0;
   int witnesses = 0;
   for (const Anchor& anchor : anchors_) {
     double count = 0;
-    for (const size_t group : copies.groups) count += static_cast<double>(counts_[anchor.counts[group]]);
+    for (const Copy& copy : copies) count += static_cast<double>(counts_[anchor.counts[copy.group]]);
     if (count == 0) continue;
     sum += count / running_ns / anchor.rate;
     ++witnesses;
@@ -67,18 +70,18 @@ double Estimator::activity(const Copies& copies, double running_ns) const {
 }
 
 // Copies are pooled: their counts are added, and so are their running times.
-Count Estimator::estimate(const Copies& copies) const {
+Count Estimator::estimate(Copies copies) const {
   double count = 0;
   double running_ns = 0;
   double enabled_ns = 0;
-  for (size_t copy = 0; copy < copies.groups.size(); ++copy) {
-    const GroupReading& group = groups_[copies.groups[copy]];
+  for (const Copy& copy : copies) {
+    const GroupReading& group = groups_[copy.group];
     if (!group.valid) return {.reason = Reason::unreliable};
-    count += static_cast<double>(counts_[copies.counts[copy]]);
+    count += static_cast<double>(counts_[copy.count]);
     running_ns += static_cast<double>(group.running_ns);
     enabled_ns += static_cast<double>(group.enabled_ns);
   }
-  enabled_ns /= static_cast<double>(copies.groups.size());
+  enabled_ns /= static_cast<double>(copies.size());
   // A command's events are also enabled while it runs on the other core type, where they have nothing to
   // count. Its time on this type is that of all our groups, of which one is on at a time.
   if (subject_ == Subject::command && set_.one_of_several_core_types)
@@ -87,7 +90,7 @@ Count Estimator::estimate(const Copies& copies) const {
   // The times of a cgroup or a command advance only while it runs.
   if (enabled_ns == 0 && subject_ != Subject::host) return {};
   if (running_ns == 0) return {.coverage = 0, .reason = Reason::not_scheduled};
-  const bool saw_all = copies.groups.size() == groups_.size();
+  const bool saw_all = copies.size() == groups_.size();
   return {.total = count * (enabled_ns / running_ns) / (saw_all ? 1 : activity(copies, running_ns)),
           .enabled_seconds = enabled_ns / 1e9,
           .coverage = std::min(running_ns / enabled_ns, 1.0)};

@@ -19,19 +19,20 @@ struct Count {
 // The only code that knows about multiplexing. It scales the counts of one counter set.
 class Estimator {
  public:
-  // An estimate's groups, and where their counts are in a row.
-  struct Copies {
-    std::vector<size_t> groups;
-    std::vector<size_t> counts;
+  // One of an estimate's groups, and where its count is in a row.
+  struct Copy {
+    uint32_t group = 0;
+    uint32_t count = 0;
   };
+  using Copies = std::span<const Copy>;
 
   Estimator(const CounterSet& set, Subject subject);
 
-  Copies locate(const Estimate& estimate) const;
+  std::vector<Copy> locate(const Estimate& estimate) const;
 
   // Turns to one target's row, which must outlive the estimates made from it.
   void look_at(const ReadingTable& table, size_t row);
-  Count estimate(const Copies& copies) const;
+  Count estimate(Copies copies) const;
 
  private:
   struct Anchor {
@@ -40,7 +41,7 @@ class Estimator {
   };
 
   size_t position_of(size_t event, size_t group) const;
-  double activity(const Copies& copies, double running_ns) const;
+  double activity(Copies copies, double running_ns) const;
 
   const CounterSet& set_;
   Subject subject_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace pmu {
 namespace {
@@ -14,22 +15,33 @@ void forget_other_places(std::map<Labels, double>& totals, const std::vector<Lab
   totals = std::move(kept);
 }
 
+template <typename Item>
+std::span<Item> take_front(std::span<Item>& items, size_t count) {
+  return std::exchange(items, items.subspan(count)).first(count);
+}
+
 }  // namespace
 
 Evaluator::Evaluator(const Plan& plan, Totals& totals) : plan_(plan), totals_(totals) {
-  for (const Sheet& sheet : plan.sheets) {
-    std::vector<Source>& sources = sources_.emplace_back();
-    for (size_t set = 0; set < plan.sets.size(); ++set) {
-      Source source{set, Estimator(plan.sets[set], sheet.subject)};
-      for (size_t input = 0; input < sheet.inputs.size(); ++input) {
-        const std::optional<Estimate>& estimate = sheet.inputs[input].estimate;
-        if (estimate && estimate->set == set)
-          source.inputs.emplace_back(input, source.estimator.locate(*estimate));
-      }
-      if (!source.inputs.empty()) sources.push_back(std::move(source));
-    }
-  }
+  for (const Sheet& sheet : plan.sheets) packed_.push_back(pack(sheet, plan.sets));
   make_table();
+}
+
+Evaluator::PackedSheet Evaluator::pack(const Sheet& sheet, const std::vector<CounterSet>& sets) {
+  PackedSheet packed;
+  for (size_t set = 0; set < sets.size(); ++set) {
+    Source source{set, Estimator(sets[set], sheet.subject)};
+    for (uint32_t input = 0; input < sheet.inputs.size(); ++input) {
+      const std::optional<Estimate>& estimate = sheet.inputs[input].estimate;
+      if (!estimate || estimate->set != set) continue;
+      source.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size())});
+      std::ranges::copy(source.estimator.locate(*estimate), std::back_inserter(source.copies));
+    }
+    if (!source.inputs.empty()) packed.sources.push_back(std::move(source));
+  }
+  for (const SheetOutput& output : sheet.outputs)
+    std::ranges::copy(output.inputs, std::back_inserter(packed.inputs_of_outputs));
+  return packed;
 }
 
 void Evaluator::set_workloads(const Workloads& workloads) {
@@ -44,22 +56,22 @@ void Evaluator::make_table() {
   auto table = std::make_shared<SeriesTable>(SeriesTable{
       .cpu = plan_.cpu, .cgroup_mode = workloads_.mode, .cgroup_mode_reason = workloads_.mode_reason});
   table->metrics.reserve(plan_.metrics.size());
+  first_value_of_metric_.clear();
   total_of_value_.clear();
   for (const PlannedMetric& planned : plan_.metrics) {
     Metric& metric = table->metrics.emplace_back(planned.metric);
     if (metric.per_cgroup && !metric.unavailable) metric.unavailable = workloads_.failure;
     const bool has_workloads = metric.per_cgroup && !metric.unavailable && workloads_.labels;
     if (has_workloads) metric.places = workloads_.labels;
-    metric.first_value = total_of_value_.size();
-    if (metric.kind == SeriesKind::gauge) {
-      total_of_value_.resize(metric.first_value + metric.places->size());
-      continue;
-    }
+    metric.first_value = table->value_count;
+    table->value_count += metric.places->size();
+    first_value_of_metric_.push_back(metric.first_value);
+    if (metric.kind == SeriesKind::gauge) continue;
     std::map<Labels, double>& totals = totals_[{metric.series, metric.labels}];
     if (has_workloads) forget_other_places(totals, *metric.places);
-    for (const Labels& place : *metric.places) total_of_value_.push_back(&totals[place]);
+    for (size_t value = metric.first_value; const Labels& place : *metric.places)
+      total_of_value_.emplace_back(value++, &totals[place]);
   }
-  table->value_count = total_of_value_.size();
   table_ = std::move(table);
 }
 
@@ -73,9 +85,10 @@ Snapshot Evaluator::evaluate(const Readings& readings) {
     const size_t places = table_->metrics[sheet.outputs.front().metric].places->size();
     if (places == 0) continue;
     reset_inputs(sheet, places, readings.window_seconds);
-    for (Source& source : sources_[index]) sum_inputs(sheet, source, readings);
-    for (size_t place = 0; place < places; ++place) apply_formulas(sheet, place, snapshot);
+    for (Source& source : packed_[index].sources) sum_inputs(sheet, source, readings);
+    for (size_t place = 0; place < places; ++place) apply_formulas(sheet, packed_[index], place, snapshot);
   }
+  add_to_totals(snapshot);
   return snapshot;
 }
 
@@ -102,8 +115,9 @@ void Evaluator::sum_inputs(const Sheet& sheet, Source& source, const Readings& r
     const int place = for_cgroups ? static_cast<int>(row) : sheet.place_of_target[source.set][row];
     if (place < 0) continue;
     source.estimator.look_at(table, row);
-    for (const auto& [input, copies] : source.inputs) {
-      const Count count = source.estimator.estimate(copies);
+    Estimator::Copies copies = source.copies;
+    for (const auto& [input, copy_count] : source.inputs) {
+      const Count count = source.estimator.estimate(take_front(copies, copy_count));
       const size_t cell = place * sheet.inputs.size() + input;
       if (count.reason != Reason::none) {
         sums_[cell].reason = count.reason;
@@ -119,34 +133,40 @@ void Evaluator::sum_inputs(const Sheet& sheet, Source& source, const Readings& r
   }
 }
 
-void Evaluator::apply_formulas(const Sheet& sheet, size_t place, Snapshot& snapshot) {
+void Evaluator::apply_formulas(const Sheet& sheet, const PackedSheet& packed, size_t place,
+                               Snapshot& snapshot) {
   const size_t width = sheet.inputs.size();
   sheet.graph.evaluate(std::span(inputs_).subspan(place * width, width), results_);
+  std::span<const uint32_t> later_inputs = packed.inputs_of_outputs;
   for (const SheetOutput& output : sheet.outputs) {
-    const size_t position = table_->metrics[output.metric].first_value + place;
-    Value& value = snapshot.values[position];
+    const std::span<const uint32_t> inputs = take_front(later_inputs, output.inputs.size());
+    Value& value = snapshot.values[first_value_of_metric_[output.metric] + place];
     if (!output.excluded.empty() && output.excluded[place]) {
       value.reason = Reason::excluded;
       continue;
     }
     double coverage = 1;
-    for (const size_t input : output.inputs) {
+    for (const size_t input : inputs) {
       const Sum& sum = sums_[place * width + input];
       coverage = std::min(coverage, sum.coverage);
       if (sum.reason != Reason::none) value.reason = sum.reason;
     }
     value.number = results_[output.value] * output.factor;
-    const bool is_defined = std::isfinite(value.number);
-    if (!is_defined && value.reason == Reason::none) value.reason = Reason::undefined;
-    if (double* total = total_of_value_[position]; total != nullptr) {
-      if (is_defined) *total += std::max(value.number, 0.0);
-      value.number = *total;
-    }
+    if (!std::isfinite(value.number) && value.reason == Reason::none) value.reason = Reason::undefined;
     if (value.reason != Reason::none) continue;
     snapshot.coverage[output.metric] = std::min(snapshot.coverage[output.metric], coverage);
     if (output.threshold && !std::isnan(results_[*output.threshold])) {
       value.threshold = results_[*output.threshold] != 0 ? Threshold::exceeded : Threshold::within;
     }
+  }
+}
+
+// In a short loop of its own, the processor fetches many of the scattered totals at once.
+void Evaluator::add_to_totals(Snapshot& snapshot) {
+  for (const auto& [position, total] : total_of_value_) {
+    double& number = snapshot.values[position].number;
+    if (std::isfinite(number)) *total += std::max(number, 0.0);
+    number = *total;
   }
 }
 

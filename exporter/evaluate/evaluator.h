@@ -44,22 +44,37 @@ class Evaluator {
 
   // The inputs of a sheet that come from one counter set.
   struct Source {
+    struct Input {
+      uint32_t number = 0;
+      uint32_t copy_count = 0;
+    };
+
     size_t set = 0;
     Estimator estimator;
-    std::vector<std::pair<size_t, Estimator::Copies>> inputs;
+    std::vector<Input> inputs;
+    std::vector<Estimator::Copy> copies;  // Those of each input in turn.
   };
 
+  // A window finds the caches cold, so what it needs of the plan's many small lists lies here in a few.
+  struct PackedSheet {
+    std::vector<Source> sources;
+    std::vector<uint32_t> inputs_of_outputs;  // Those of each output in turn.
+  };
+
+  static PackedSheet pack(const Sheet& sheet, const std::vector<CounterSet>& sets);
   void make_table();
   void reset_inputs(const Sheet& sheet, size_t places, double window_seconds);
   void sum_inputs(const Sheet& sheet, Source& source, const Readings& readings);
-  void apply_formulas(const Sheet& sheet, size_t place, Snapshot& snapshot);
+  void apply_formulas(const Sheet& sheet, const PackedSheet& packed, size_t place, Snapshot& snapshot);
+  void add_to_totals(Snapshot& snapshot);
 
   const Plan& plan_;
   Totals& totals_;
   Workloads workloads_;
   std::shared_ptr<const SeriesTable> table_;
-  std::vector<double*> total_of_value_;       // Null for a gauge's.
-  std::vector<std::vector<Source>> sources_;  // For each sheet.
+  std::vector<size_t> first_value_of_metric_;
+  std::vector<std::pair<size_t, double*>> total_of_value_;  // For the values of counters.
+  std::vector<PackedSheet> packed_;
 
   // Kept from window to window, so that none allocates them. The first two are by place, then by input.
   std::vector<double> inputs_;
