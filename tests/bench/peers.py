@@ -56,9 +56,11 @@ def node_exporter_command(events: Sequence[Event]) -> list[str]:
 
 
 def perf_command(events: Sequence[Event]) -> list[str]:
-    """One group, and buffered output that is thrown away."""
-    names = (f"tracepoint/config={event.config}/" if event.is_tracepoint else event.name for event in events)
-    return [PERF, "stat", "-a", "-A", f"-I{WINDOW_MILLISECONDS}", "-o", os.devnull, "-e", f"{{{','.join(names)}}}"]
+    """perf at its cheapest: groups of 8, since larger ones cost it more, and buffered output that is thrown away."""
+    names = [f"tracepoint/config={event.config},name=event{event.config}/" if event.is_tracepoint else event.name
+             for event in events]
+    groups = ("{" + ",".join(names[first:first + 8]) + "}" for first in range(0, len(names), 8))
+    return [PERF, "stat", "-a", "-A", f"-I{WINDOW_MILLISECONDS}", "-o", os.devnull, "-e", ",".join(groups)]
 
 
 def bare_command(events: Sequence[Event], milliseconds: int = WINDOW_MILLISECONDS) -> list[str]:
