@@ -9,3 +9,5 @@ foreach(part base yaml model formula host counters workloads catalog plan evalua
     add_subdirectory(${part})
   endif()
 endforeach()
+
+add_subdirectory(packaging)

@@ -46,8 +46,10 @@ std::string explain_locked_level(const Access& access, bool cpu_wide) {
       "kernel.perf_event_paranoid is {}, at which Debian's and Ubuntu's kernels accept only CAP_SYS_ADMIN",
       *access.paranoid);
   const bool needs_perfmon = cpu_wide && !access.has_perfmon;
-  return fmt::format("{}; either {}{}, or grant CAP_SYS_ADMIN and restart", cause, set_paranoid(2),
-                     needs_perfmon ? fmt::format(" and {}", kGrantPerfmon) : "");
+  return fmt::format(
+      "{}; either {}{}, or grant CAP_SYS_ADMIN, and then restart (for the systemd service, "
+      "pmu-exporter-access does either; the Helm chart has sysAdmin=true)",
+      cause, set_paranoid(2), needs_perfmon ? fmt::format(" and {}", kGrantPerfmon) : "");
 }
 
 }  // namespace

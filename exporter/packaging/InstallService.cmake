@@ -1,0 +1,38 @@
+# Runs within `cmake --install`, since --prefix can still change the paths that the unit must name.
+get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
+string(REGEX REPLACE "/$" "" prefix "${prefix}")
+if(prefix STREQUAL "/usr")
+  set(etc "/etc")
+else()
+  set(etc "${prefix}/etc")
+endif()
+
+# Leaves a file that exists alone, and out of install_manifest.txt, as it may have been edited.
+function(install_setting from to)
+  if(EXISTS "$ENV{DESTDIR}${to}")
+    message(STATUS "Keeping: $ENV{DESTDIR}${to}")
+  else()
+    get_filename_component(folder "${to}" DIRECTORY)
+    get_filename_component(name "${to}" NAME)
+    file(INSTALL "${from}" DESTINATION "${folder}" TYPE FILE RENAME "${name}")
+  endif()
+endfunction()
+
+install_setting("${source}/config/pmu-exporter.yaml" "${etc}/pmu-exporter/pmu-exporter.yaml")
+install_setting("${source}/systemd/pmu-exporter.default" "${etc}/default/pmu-exporter")
+
+set(unit "${prefix}/lib/systemd/system/pmu-exporter.service")
+file(INSTALL "${source}/systemd/pmu-exporter.service" DESTINATION "${prefix}/lib/systemd/system" TYPE FILE)
+if(NOT prefix STREQUAL "/usr")
+  file(READ "${source}/systemd/pmu-exporter.service" text)
+  string(REPLACE "%" "%%" unit_prefix "${prefix}")
+  string(REPLACE "=-/etc/" "=-${unit_prefix}/etc/" text "${text}")
+  string(REPLACE "=/usr/bin/pmu-exporter" "=\"${unit_prefix}/bin/pmu-exporter\"" text "${text}")
+  set(config "/etc/pmu-exporter/pmu-exporter.yaml")
+  string(REPLACE "--config.file=${config}" "\"--config.file=${unit_prefix}${config}\"" text "${text}")
+  file(WRITE "$ENV{DESTDIR}${unit}" "${text}")
+endif()
+
+if("$ENV{DESTDIR}" STREQUAL "")
+  execute_process(COMMAND "${prefix}/bin/pmu-exporter-access" check)
+endif()
