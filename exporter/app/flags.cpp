@@ -8,6 +8,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 
 #include "app/config.h"
 #include "base/files.h"
@@ -226,6 +227,10 @@ Flags parse_flags(const std::vector<std::string>& arguments) {
   if (line.has("--scope")) flags.scope = read_scope(line.value("--scope"), "--scope");
   if (line.has("--interval")) flags.interval = read_interval(line.value("--interval"), "--interval");
 
+  // An image sets this, since a flag in its CMD is lost to the user's, and one in its ENTRYPOINT adds to
+  // them.
+  const char* default_address = std::getenv("PMU_EXPORTER_LISTEN_ADDRESS");
+  if (default_address != nullptr && *default_address != '\0') flags.web.listen_addresses = {default_address};
   if (line.has("--web.listen-address")) flags.web.listen_addresses = line.values("--web.listen-address");
   flags.web.telemetry_path = line.value("--web.telemetry-path", flags.web.telemetry_path);
   flags.web.config_file = line.value("--web.config.file");
