@@ -96,6 +96,16 @@ need_prometheus() {
   find "$folder" -maxdepth 1 -name '*.deb' -exec dpkg-deb --extract {} "$folder" ';' -delete
 }
 
+# need_kubernetes PROGRAM...: puts helm, etcd or Kubernetes's programs on the PATH, from conda-forge if one is missing.
+need_kubernetes() {
+  local folder=$BUILD_DIR/kubernetes/tools packages=(kubernetes-server kubernetes-client kubernetes-helm etcd)
+  PATH=$folder/bin:$PATH
+  if type -P "$@" >/dev/null; then return; fi
+  have micromamba || die "this step needs $* on the PATH, or micromamba to install conda-forge's ${packages[*]}"
+  say "installing ${packages[*]} in $folder"
+  micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "${packages[@]}" >&2
+}
+
 # The value of a variable in the build folder's CMake cache, if there is one.
 cached_setting() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD_DIR/CMakeCache.txt" 2>/dev/null || true; }
 
