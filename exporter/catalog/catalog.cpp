@@ -116,7 +116,9 @@ std::string Catalog::model() const {
 }
 
 std::span<const TableEvent> Catalog::find_events(std::string_view name) const {
-  return std::ranges::equal_range(events_, std::string(name), name_precedes, &TableEvent::name);
+  const auto first = std::ranges::lower_bound(events_, std::string(name), name_precedes, &TableEvent::name);
+  const auto has_name = [&](const TableEvent& event) { return equal_ignoring_case(event.name, name); };
+  return {first, std::find_if_not(first, events_.end(), has_name)};
 }
 
 EventTraits Catalog::traits_of(const std::string& event_name) const {
