@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness import Program
 
+import cgroups
 import commands
 import peers
 import serving
@@ -24,6 +25,7 @@ SECTIONS: dict[str, Callable[[Program, Targets], None]] = {
     "commands": commands.measure_commands,
     "start": commands.measure_start,
     "planning": commands.measure_planning,
+    "cgroups": cgroups.measure,
     "slowdown": slowdown.measure,
 }
 

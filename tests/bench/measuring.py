@@ -13,6 +13,7 @@ from pathlib import Path
 
 from harness import BINARY, Exporter, Program, wait_until
 from harness.process import Server
+from harness.tracing import threads
 
 TOOLS = BINARY.parent / "tests/bench"
 PERF = os.environ.get("PMU_PERF", "perf")
@@ -32,8 +33,7 @@ def cpu_seconds(pid: int) -> float:
 
 def web_cpu_seconds(exporter: Exporter) -> float:
     """The thread that answers scrapes, once it sleeps: only then does the kernel book its time."""
-    threads = Path(f"/proc/{exporter.pid}/task").iterdir()
-    web = next(thread for thread in threads if (thread / "comm").read_text() == "pmu-web\n")
+    web = threads(exporter)["pmu-web"]
     wait_until(lambda: "State:\tS" in (web / "status").read_text())
     return int((web / "schedstat").read_text().split()[0]) / 1e9
 

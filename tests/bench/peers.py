@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import Exporter, Program, wait_until
 from harness.process import Server
-from harness.tracing import system_calls_of_a_window
+from harness.tracing import system_calls_of_a_window, wake_ups
 
 from measuring import (MICRO, PERF, TOOLS, Scraper, cpu_seconds, require, resident_megabytes, running,
                        sleep_until)
@@ -76,11 +76,6 @@ def open_counters(program: Server) -> int:
     return count
 
 
-def wake_ups(pid: int) -> int:
-    statuses = (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))
-    return sum(int(status.partition("\nvoluntary_ctxt_switches:")[2].split()[0]) for status in statuses)
-
-
 def cost_of_a_round(programs: Mapping[str, Server], ours: Scraper, theirs: Scraper) -> dict[str, float]:
     """Microseconds for each window. Scrapes come in mid-window, so that each of ours has a new page to write."""
     window_ends = {ours.scrape().window_end}
@@ -115,9 +110,9 @@ class Comparison:
 
 
 def wake_ups_per_window(exporter: Exporter) -> float:
-    start, before = time.time(), wake_ups(exporter.pid)
+    start, before = time.time(), wake_ups(exporter)
     sleep_until(start + WINDOWS_IN_A_ROUND * WINDOW)
-    return (wake_ups(exporter.pid) - before) / WINDOWS_IN_A_ROUND
+    return (wake_ups(exporter) - before) / WINDOWS_IN_A_ROUND
 
 
 def compare(pmu: Program, events: Sequence[Event]) -> Comparison:
