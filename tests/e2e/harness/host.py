@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-CAPABILITY_BITS = {"setuid": 7, "setpcap": 8, "sys_admin": 21, "sys_resource": 24, "perfmon": 38, "bpf": 39}
+CAPABILITY_BITS = {
+    "setuid": 7, "setpcap": 8, "sys_ptrace": 19, "sys_admin": 21, "sys_resource": 24, "perfmon": 38, "bpf": 39,
+}
 
 
 def has_capability(name: str) -> bool:
