@@ -81,20 +81,24 @@ need_newest() {
   echo "$package"
 }
 
-# Puts prometheus and promtool on the PATH. They are unpacked in the build folder, because installing their
-# package would also start a server that listens on every address.
-need_prometheus() {
-  local folder=$BUILD_DIR/prometheus
+# need_unpacked PROGRAM...: puts programs on the PATH whose packages, of the same names, would also start a server
+# that listens on every address. They are unpacked in the build folder instead.
+need_unpacked() {
+  local folder=$BUILD_DIR/unpacked program
   PATH=$PATH:$folder/usr/bin
-  if have prometheus && have promtool; then return; fi
-  have apt-get || die "this step needs prometheus and promtool on the PATH"
-  say "unpacking prometheus in $folder"
-  refresh_package_lists
-  mkdir -p "$folder"
-  # Later releases have promtool in a package of its own.
-  newest_known_package promtool | (cd "$folder" && xargs apt-get -qq -o APT::Sandbox::User=root download prometheus)
-  find "$folder" -maxdepth 1 -name '*.deb' -exec dpkg-deb --extract {} "$folder" ';' -delete
+  for program; do
+    if have "$program"; then continue; fi
+    have apt-get || die "this step needs $program on the PATH"
+    say "unpacking $program in $folder"
+    refresh_package_lists
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq -o APT::Sandbox::User=root download "$program")
+    find "$folder" -maxdepth 1 -name '*.deb' -exec dpkg-deb --extract {} "$folder" ';' -delete
+  done
 }
+
+# On Debian 12 the first package holds both.
+need_prometheus() { need_unpacked prometheus promtool; }
 
 # need_kubernetes PROGRAM...: puts helm, etcd or Kubernetes's programs on the PATH, from conda-forge if one is missing.
 need_kubernetes() {

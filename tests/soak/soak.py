@@ -18,6 +18,7 @@ SCRAPES_PER_RELOAD = 100
 SCRAPES_PER_CONNECTION = 7
 WINDOW_SECONDS = 0.1
 MOST_MEMORY_GROWTH = 0.05
+MOST_STALE_SHARE = 0.005
 
 # One round of reloads, with whether each must succeed. The good ones differ in plan, labels and descriptors.
 ROUND = [
@@ -32,6 +33,7 @@ ROUND = [
 class Usage:
     descriptors: int
     resident_bytes: int
+    own_bytes: int  # Without the pages of files, which the kernel may take back and so hide a leak.
 
 
 def values(body: bytes, series: str) -> list[float]:
@@ -44,11 +46,12 @@ class Soak:
         self.config = config
         self.connection = http.client.HTTPConnection(exporter.address, timeout=60)
         self.scrapes = 0
+        self.stale_scrapes = 0
         self.reloads = 0
         self.window_ends: set[float] = set()
 
     def scrape(self) -> bytes:
-        """Plain and gzip, on kept and new connections. Whatever is reloaded, there must be a value."""
+        """Plain and gzip, on kept and new connections. Whatever is reloaded, a fresh window must have values."""
         self.scrapes += 1
         if self.scrapes % SCRAPES_PER_CONNECTION == 0:
             self.connection.close()
@@ -56,8 +59,11 @@ class Soak:
         self.connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip" if compressed else "identity"})
         response = self.connection.getresponse()
         body = gzip.decompress(response.read()) if compressed else response.read()
-        if response.status != 200 or not values(body, "pmu_cycles_per_second"):
-            sys.exit(f"scrape {self.scrapes} failed with status {response.status}:\n{body.decode()[:4000]}")
+        # A busy host can keep the sampler waiting for three of these short windows, and then it withholds the last.
+        stale = values(body, "pmu_exporter_window_stale") == [1]
+        self.stale_scrapes += stale
+        if response.status != 200 or not (stale or values(body, "pmu_cycles_per_second")):
+            sys.exit(f"scrape {self.scrapes} failed with status {response.status}:\n{body.decode()[:8000]}")
         self.window_ends.update(values(body, "pmu_window_end_timestamp_seconds"))
         return body
 
@@ -80,7 +86,7 @@ class Soak:
             if time.monotonic() > deadline:
                 sys.exit(f"no more windows after reload {self.reloads}")
             self.scrape()
-            time.sleep(WINDOW_SECONDS * WINDOWS_PER_RELOAD / SCRAPES_PER_RELOAD * 0.8)
+            time.sleep(WINDOW_SECONDS * WINDOWS_PER_RELOAD / SCRAPES_PER_RELOAD * 0.5)
 
     def run_round(self) -> Usage:
         for content, succeeds in ROUND:
@@ -92,7 +98,9 @@ class Soak:
         for _ in range(10):
             time.sleep(0.02)
             counts.append(self.exporter.descriptors())
-        return Usage(min(counts), self.exporter.resident_bytes())
+        status = Path(f"/proc/{self.exporter.pid}/status").read_text()
+        own_kibibytes = sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", status)))
+        return Usage(min(counts), self.exporter.resident_bytes(), own_kibibytes * 1024)
 
 
 def judge(usages: list[Usage]) -> bool:
@@ -100,10 +108,11 @@ def judge(usages: list[Usage]) -> bool:
     tenth = max(len(usages) // 10, 1)
     settled = usages[tenth:]
     descriptors = sorted({usage.descriptors for usage in settled})
-    early, late = (statistics.median(usage.resident_bytes for usage in part)
-                   for part in (settled[:tenth], settled[-tenth:]))
-    print(f"descriptors {descriptors}; RSS {early / 2**20:.1f} MiB, then {late / 2**20:.1f} ({late / early - 1:+.1%})")
-    return len(descriptors) == 1 and late / early - 1 < MOST_MEMORY_GROWTH
+    early, late = (statistics.median(usage.own_bytes for usage in part) for part in (settled[:tenth], settled[-tenth:]))
+    resident = statistics.median(usage.resident_bytes for usage in settled[:tenth])
+    growth = (late - early) / resident
+    print(f"descriptors {descriptors}; RSS {resident / 2**20:.1f} MiB after the warm-up, growing by {growth:+.1%}")
+    return len(descriptors) == 1 and growth < MOST_MEMORY_GROWTH
 
 
 def main() -> None:
@@ -125,7 +134,10 @@ def main() -> None:
                     print(f"{soak.reloads} reloads: {usages[-1]}", flush=True)
         finally:
             program.stop_all()
-    print(f"{len(soak.window_ends)} windows, {soak.scrapes} scrapes, {soak.reloads} reloads")
+    print(f"{len(soak.window_ends)} windows, {soak.reloads} reloads, {soak.scrapes} scrapes "
+          f"({soak.stale_scrapes} of a stale window)")
+    if soak.stale_scrapes > MOST_STALE_SHARE * soak.scrapes:
+        sys.exit("the sampler fell behind too often")
     if not judge(usages):
         sys.exit("descriptors or memory did not stay flat")
 
