@@ -31,7 +31,9 @@ CounterMask parse_counters(const std::vector<std::string>& names) {
 }
 
 CounterRule rule_of_row(const Row& row) {
-  CounterRule rule{.takes_pair = row.has("Pair")};
+  CounterRule rule{.takes_pair = row.has("Pair"), .is_moved = row.has("Moved")};
+  for (const std::string& anchor : row.list("Follows"))
+    rule.follows.push_back(parse_unsigned(anchor).value());
   for (const std::string& text : row.list("Events")) rule.events.push_back(parse_pattern(text));
   if (row.has("Counter")) rule.counters = parse_counters(row.list("Counter"));
   if (row.has("Leader")) rule.leader = parse_pattern(row.text("Leader"));

@@ -19,7 +19,7 @@ Estimator::Estimator(const CounterSet& set, Subject subject) : set_(set), subjec
   for (const size_t event : set.anchors) {
     // For cgroups only the events that their metrics need are read.
     if (subject == Subject::cgroups && !set.events[event].for_cgroups) continue;
-    Anchor& anchor = anchors_.emplace_back();
+    Anchor& anchor = anchors_.emplace_back(Anchor{.event = event});
     for (size_t group = 0; group < set.groups.size(); ++group)
       anchor.counts.push_back(position_of(event, group));
   }
@@ -33,9 +33,13 @@ size_t Estimator::position_of(size_t event, size_t group) const {
 std::vector<Estimator::Copy> Estimator::locate(const Estimate& estimate) const {
   std::vector<Copy> copies;
   copies.reserve(estimate.groups.size());
-  for (const size_t group : estimate.groups)
+  const auto own =
+      std::ranges::find_if(anchors_, [&](const Anchor& anchor) { return anchor.event == estimate.anchor; });
+  const uint16_t anchors = own == anchors_.end() ? UINT16_MAX : 1U << (own - anchors_.begin());
+  for (const size_t group : estimate.groups) {
     copies.push_back(
-        {static_cast<uint32_t>(group), static_cast<uint32_t>(position_of(estimate.event, group))});
+        {static_cast<uint16_t>(group), anchors, static_cast<uint32_t>(position_of(estimate.event, group))});
+  }
   return copies;
 }
 
@@ -59,7 +63,9 @@ void Estimator::look_at(const ReadingTable& table, size_t row) {
 double Estimator::activity(Copies copies, double running_ns) const {
   double sum = 0;
   int witnesses = 0;
-  for (const Anchor& anchor : anchors_) {
+  for (size_t index = 0; index < anchors_.size(); ++index) {
+    if (((copies.front().anchors >> index) & 1) == 0) continue;
+    const Anchor& anchor = anchors_[index];
     double count = 0;
     for (const Copy& copy : copies) count += static_cast<double>(counts_[anchor.counts[copy.group]]);
     if (count == 0) continue;

@@ -21,7 +21,8 @@ class Estimator {
  public:
   // One of an estimate's groups, and where its count is in a row.
   struct Copy {
-    uint32_t group = 0;
+    uint16_t group = 0;
+    uint16_t anchors = 0;  // Those that scale it, as bits; the same in all copies.
     uint32_t count = 0;
   };
   using Copies = std::span<const Copy>;
@@ -36,6 +37,7 @@ class Estimator {
 
  private:
   struct Anchor {
+    size_t event = 0;
     std::vector<size_t> counts;  // For each group.
     double rate = 0;             // In the current row, over all groups.
   };

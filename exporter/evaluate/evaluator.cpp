@@ -9,10 +9,14 @@ namespace pmu {
 namespace {
 
 // Cgroups come and go without end, so those that are gone are forgotten. CPUs come back.
-void forget_other_places(std::map<Labels, double>& totals, const std::vector<Labels>& places) {
-  std::map<Labels, double> kept;
-  for (const Labels& place : places) kept.insert(totals.extract(place));
-  totals = std::move(kept);
+void follow_workloads(const std::vector<Labels>& sorted_places, std::map<Labels, double>& totals) {
+  auto next = totals.begin();
+  for (const Labels& place : sorted_places) {
+    while (next != totals.end() && next->first != place && next->first < place) next = totals.erase(next);
+    if (next == totals.end() || next->first != place) next = totals.emplace_hint(next, place, 0);
+    ++next;
+  }
+  totals.erase(next, totals.end());
 }
 
 template <typename Item>
@@ -68,9 +72,13 @@ void Evaluator::make_table() {
     first_value_of_metric_.push_back(metric.first_value);
     if (metric.kind == SeriesKind::gauge) continue;
     std::map<Labels, double>& totals = totals_[{metric.series, metric.labels}];
-    if (has_workloads) forget_other_places(totals, *metric.places);
-    for (size_t value = metric.first_value; const Labels& place : *metric.places)
-      total_of_value_.emplace_back(value++, &totals[place]);
+    size_t value = metric.first_value;
+    if (has_workloads) {
+      follow_workloads(*metric.places, totals);
+      for (auto& [place, total] : totals) total_of_value_.emplace_back(value++, &total);
+    } else {
+      for (const Labels& place : *metric.places) total_of_value_.emplace_back(value++, &totals[place]);
+    }
   }
   table_ = std::move(table);
 }

@@ -17,7 +17,7 @@ using Totals = std::map<std::pair<std::string, Labels>, std::map<Labels, double>
 
 // The cgroups that a window's readings are for.
 struct Workloads {
-  std::shared_ptr<const std::vector<Labels>> labels;
+  std::shared_ptr<const std::vector<Labels>> labels;  // Sorted, with no repeats.
   std::optional<Unavailable> failure;
   std::string mode;
   std::string mode_reason;

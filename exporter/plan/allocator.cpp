@@ -33,6 +33,19 @@ size_t descriptors_of(const Allocation& allocation) {
   return count;
 }
 
+std::optional<size_t> find_own_anchor(const EventCode& code, const CounterSet& set,
+                                      const CounterModel::Setup& setup) {
+  for (const CounterRule& rule : setup.rules.rules) {
+    if (code.type != setup.pmu_type || !rule.covers(code.config[0])) continue;
+    for (const uint64_t config : rule.follows) {
+      for (const size_t anchor : set.anchors) {
+        if (set.events[anchor].code.config[0] == config) return anchor;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 // An anchor or a leader that no metric asked for goes by its raw code.
 std::string name_of_helper(const EventCode& code) {
   return fmt::format("r{:x}", code.config[0]);
@@ -105,7 +118,7 @@ void Allocator::refuse_what_never_fits(std::vector<Candidate>& candidates) const
       const size_t own = model.add({.code = event.key.code});
       if (model.with({}, own)) continue;
       refused[index] =
-          model.run_together({&own, 1}, 0)
+          model.spare_counters() > 0 && model.run_together({&own, 1}, 0)
               ? Unavailable{Reason::limit, fmt::format("spare_counters leaves no counter for {}", event.name)}
               : Unavailable{Reason::not_scheduled,
                             fmt::format("other tools hold all counters that {} can use", event.name)};
@@ -215,6 +228,7 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
     set.groups.push_back({packing->groups[group], packing->rotation.shares[group]});
   }
   set.anchors = packing->anchors;
+  for (PlannedEvent& event : set.events) event.own_anchor = find_own_anchor(event.code, set, setup);
   set.rotates = packing->rotation.rotates;
   if (!first.boxes.empty()) set.rotation_interval_ms = first.boxes.front()->rotation_interval_ms;
   if (is_core) {

@@ -163,11 +163,15 @@ std::vector<Candidate> CandidateFinder::instantiate(const Definition& metric, Sc
       if (std::ranges::none_of(candidates, is_twin)) candidates.push_back(std::move(candidate));
     }
   }
-  // What fails alike on each core type for want of a PMU that they share is reported once, without a type.
-  const auto lacks_pmu = [](const Candidate& candidate) {
-    return !candidate.is_available() && candidate.planned.metric.unavailable->reason == Reason::no_pmu;
+  // What the whole machine lacks is reported once, without a core type.
+  const auto fails_like_first = [&](const Candidate& candidate) {
+    return !candidate.is_available() && candidate.planned.metric.unavailable->detail ==
+                                            candidates.front().planned.metric.unavailable->detail;
   };
-  if (metric.origin != Origin::vendor && std::ranges::all_of(candidates, lacks_pmu)) {
+  const Reason reason = candidates.front().planned.metric.unavailable.value_or(Unavailable{}).reason;
+  const bool lacks_hardware = reason == Reason::no_pmu || reason == Reason::not_on_this_cpu;
+  if (metric.origin != Origin::vendor && lacks_hardware &&
+      std::ranges::all_of(candidates, fails_like_first)) {
     candidates.resize(1);
     candidates.front().planned.metric.labels.clear();
   }

@@ -35,7 +35,7 @@ class Seating {
     CounterMask taken = 0;
     for (const CounterClaim* claim : std::span(claims_).first(size_)) {
       CounterMask free = claim->counters & ~taken & ~(claim->takes_pair ? taken >> 1 : 0);
-      if ((free & ~kGeneralCounters) != 0) free &= ~kGeneralCounters;
+      if (claim->prefers_fixed && (free & ~kGeneralCounters) != 0) free &= ~kGeneralCounters;
       if (free == 0) return false;
       taken |= CounterMask{claim->takes_pair ? 3U : 1U} << std::countr_zero(free);
     }
@@ -52,14 +52,6 @@ CounterClaim claim_of(CounterMask counters, bool takes_pair = false) {
   return {counters, std::popcount(counters), takes_pair};
 }
 
-// Whether each key of `part` is in the group at least as often.
-template <typename KeyOf>
-bool holds_all(const Members& group, const std::vector<uint64_t>& part, KeyOf key_of) {
-  return std::ranges::all_of(part, [&](uint64_t key) {
-    return std::ranges::count(group, key, key_of) >= std::ranges::count(part, key);
-  });
-}
-
 }  // namespace
 
 CounterModel::CounterModel(Setup setup)
@@ -70,8 +62,7 @@ CounterModel::CounterModel(Setup setup)
 }
 
 size_t CounterModel::add(const ModelEvent& event) {
-  const auto known = std::ranges::find(events_, event.code, &Need::code);
-  if (known != events_.end()) return known - events_.begin();
+  if (const std::optional<size_t> known = find(event.code)) return *known;
   const size_t index = events_.size();
   events_.push_back(need_of(event));
   for (const CounterRule& rule : setup_.rules.rules) {
@@ -89,12 +80,14 @@ CounterModel::Need CounterModel::need_of(const ModelEvent& event) {
   Need need{.code = event.code};
   std::optional<CounterMask> ruled;
   bool takes_pair = false;
+  bool is_moved = false;
   for (const CounterRule& rule : setup_.rules.rules) {
     // The rules are about raw codes, not the kernel's generic events.
     if (event.code.type != setup_.pmu_type || !rule.covers(event.code.config[0])) continue;
     if (!ruled && rule.counters) {
       ruled = rule.counters;
       takes_pair = rule.takes_pair;
+      is_moved = rule.is_moved;
     }
     if (!rule.shared) continue;
     auto name = std::ranges::find(register_names_, rule.shared->name);
@@ -113,28 +106,25 @@ CounterModel::Need CounterModel::need_of(const ModelEvent& event) {
     counters = lowest_counters(counters == 0 ? kGeneralCounters : counters, seats->second);
   }
   need.claim = claim_of(counters, takes_pair);
+  // Once the kernel has disagreed with us, we no longer count on it to move an event out of another's way.
+  need.claim.prefers_fixed = !is_moved || (setup_.facts.conflicts.empty() && setup_.facts.held_counters == 0);
   return need;
 }
 
 void CounterModel::avoid_known_conflicts() {
-  // When other events with the same choices of counters are refused too, the cause is in those choices.
-  constexpr int kRepeatsOfPattern = 3;
-  std::map<std::vector<uint64_t>, int> patterns;
   for (const std::vector<EventCode>& codes : setup_.facts.conflicts) {
-    std::vector<uint64_t> events;
-    std::vector<uint64_t> pattern;
+    Members events;
     for (const EventCode& code : codes) {
-      const auto known = std::ranges::find(events_, code, &Need::code);
-      if (known == events_.end()) break;
-      events.push_back(known - events_.begin());
-      pattern.push_back(known->claim.counters);
+      if (const std::optional<size_t> event = find(code)) events.push_back(*event);
     }
-    if (events.size() < codes.size()) continue;
-    std::ranges::sort(pattern);
-    const int repeats = events.size() > 2 ? ++patterns[pattern] : 0;
-    if (repeats < kRepeatsOfPattern) conflicting_events_.push_back(std::move(events));
-    if (repeats == kRepeatsOfPattern) conflicting_claims_.push_back(std::move(pattern));
+    if (events.size() == codes.size()) conflicts_.push_back(std::move(events));
   }
+}
+
+std::optional<size_t> CounterModel::find(const EventCode& code) const {
+  const auto known = std::ranges::find(events_, code, &Need::code);
+  if (known == events_.end()) return std::nullopt;
+  return known - events_.begin();
 }
 
 bool CounterModel::is_leader(size_t event) const {
@@ -155,16 +145,13 @@ bool CounterModel::is_valid_group(const Members& group) const {
   const auto is_led = [&](size_t event) {
     return events_[event].leader.value_or(group.front()) == group.front();
   };
-  const auto has_events = [&](const std::vector<uint64_t>& events) {
-    return holds_all(group, events, std::identity());
-  };
-  const auto has_claims = [&](const std::vector<uint64_t>& claims) {
-    return holds_all(group, claims, [&](size_t event) { return events_[event].claim.counters; });
+  const auto is_inside = [&](const Members& conflict) {
+    return std::ranges::all_of(conflict, [&](size_t event) {
+      return std::ranges::count(group, event) >= std::ranges::count(conflict, event);
+    });
   };
   return group.size() <= kLargestGroup && std::ranges::all_of(group, is_led) &&
-         run_together(group, setup_.spare_counters) &&
-         std::ranges::none_of(conflicting_events_, has_events) &&
-         std::ranges::none_of(conflicting_claims_, has_claims);
+         run_together(group, setup_.spare_counters) && std::ranges::none_of(conflicts_, is_inside);
 }
 
 bool CounterModel::run_together(std::span<const size_t> events, int left_over) const {

@@ -23,6 +23,7 @@ struct CounterClaim {
   CounterMask counters = 0;  // Any one of these; 0 if it takes none.
   int choices = 0;           // How many they are.
   bool takes_pair = false;
+  bool prefers_fixed = true;
 };
 
 // Which events of one kind of PMU can run at the same time.
@@ -73,6 +74,7 @@ class CounterModel {
     std::optional<size_t> leader;
   };
 
+  std::optional<size_t> find(const EventCode& code) const;
   Need need_of(const ModelEvent& event);
   bool registers_suffice(std::span<const size_t> events) const;
 
@@ -81,8 +83,7 @@ class CounterModel {
   CounterClaim watchdog_;
   std::vector<Need> events_;
   std::vector<std::string> register_names_;
-  std::vector<std::vector<uint64_t>> conflicting_events_;
-  std::vector<std::vector<uint64_t>> conflicting_claims_;
+  std::vector<Members> conflicts_;
 };
 
 }  // namespace pmu

@@ -137,20 +137,8 @@ EventResolver::EventResolver(const Machine& machine, const KernelFacts& facts)
 
 Resolution EventResolver::resolve(const std::string& text, const std::string& core_pmu) const {
   const EventText event = parse_event(text);
-  const std::string head = to_lower(event.head);
   try {
-    std::vector<Match> matches;
-    if (event.form == EventText::Form::tracepoint) {
-      matches = match_tracepoint(event);
-    } else if (event.form == EventText::Form::terms && head == kSoftwareSet) {
-      matches = match_terms({Boxes{}}, event.terms);
-    } else if (const auto kinds = boxes_named(head, core_pmu);
-               event.form == EventText::Form::terms && !kinds.empty()) {
-      matches = match_terms(kinds, event.terms);
-    } else {
-      matches = match_name(head, core_pmu);
-      for (Match& match : matches) std::ranges::copy(event.terms, std::back_inserter(match.terms));
-    }
+    const std::vector<Match> matches = match_text(event, core_pmu);
     if (matches.empty()) return explain_absence(event);
 
     if (event.modifiers.retire_latency) {
@@ -174,6 +162,20 @@ Resolution EventResolver::resolve(const std::string& text, const std::string& co
   } catch (const Absent& absent) {
     return {.failure = absent.why};
   }
+}
+
+std::vector<EventResolver::Match> EventResolver::match_text(const EventText& event,
+                                                            const std::string& core_pmu) const {
+  if (event.form == EventText::Form::tracepoint) return match_tracepoint(event);
+  const std::string head = to_lower(event.head);
+  if (event.form == EventText::Form::terms) {
+    const std::vector<Boxes> kinds =
+        head == kSoftwareSet ? std::vector<Boxes>(1) : boxes_named(head, core_pmu);
+    if (!kinds.empty()) return match_terms(kinds, event.terms);
+  }
+  std::vector<Match> matches = match_name(head, core_pmu);
+  for (Match& match : matches) std::ranges::copy(event.terms, std::back_inserter(match.terms));
+  return matches;
 }
 
 EventCode EventResolver::raw_core_event(const Pmu& pmu, uint64_t config) const {
@@ -291,10 +293,11 @@ std::vector<EventResolver::Match> EventResolver::match_tracepoint(const EventTex
 }
 
 BoundEvent EventResolver::bind(const Match& match, const Modifiers& modifiers) const {
+  static const auto kNoLayout = std::make_shared<const PmuLayout>();
   const Pmu software{
       .kind = match.generic && match.generic->type == PERF_TYPE_TRACEPOINT ? "tracepoint" : "software",
       .role = PmuRole::software,
-      .layout = std::make_shared<PmuLayout>()};
+      .layout = kNoLayout};
   const Pmu& box = match.boxes.empty() ? software : *match.boxes.front();
   EventCode code = match.generic.value_or(EventCode{.type = box.type});
   std::ranges::transform(code.config, encode(box, match.terms), code.config.begin(), std::bit_or());

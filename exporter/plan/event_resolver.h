@@ -53,6 +53,7 @@ class EventResolver {
   using Boxes = std::vector<const Pmu*>;
   struct Match;
 
+  std::vector<Match> match_text(const EventText& event, const std::string& core_pmu) const;
   std::vector<Boxes> boxes_named(const std::string& name, const std::string& core_pmu) const;
   std::vector<Match> match_name(const std::string& name, const std::string& core_pmu) const;
   std::optional<Match> match_on(const Boxes& boxes, const std::string& name) const;

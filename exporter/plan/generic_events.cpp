@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
-#include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/text.h"
 
@@ -92,11 +92,16 @@ const std::vector<GenericEvent>& generic_events() {
 }
 
 const GenericEvent* find_generic_event(std::string_view name) {
-  const auto is_name = [&](const std::string& text) { return equal_ignoring_case(text, name); };
-  const auto found = std::ranges::find_if(generic_events(), [&](const GenericEvent& event) {
-    return is_name(event.name) || std::ranges::any_of(event.aliases, is_name);
-  });
-  return found == generic_events().end() ? nullptr : &*found;
+  static const auto kByName = [] {
+    std::map<std::string, const GenericEvent*> by_name;
+    for (const GenericEvent& event : generic_events()) {
+      by_name[to_lower(event.name)] = &event;
+      for (const std::string& alias : event.aliases) by_name[alias] = &event;
+    }
+    return by_name;
+  }();
+  const auto found = kByName.find(to_lower(name));
+  return found == kByName.end() ? nullptr : found->second;
 }
 
 }  // namespace pmu

@@ -19,8 +19,9 @@ enum class Subject : uint8_t { host, cgroups, command };
 struct PlannedEvent {
   EventCode code;  // With the type of the set's first box.
   std::string name;
-  bool always_moves = false;  // A clock or the like: if it stops while it runs, the counter is broken.
-  bool for_cgroups = false;   // A cgroup metric needs it.
+  bool always_moves = false;         // A clock or the like: if it stops while it runs, the counter is broken.
+  std::optional<size_t> own_anchor;  // One of the set's anchors that counts nearly the same.
+  bool for_cgroups = false;          // A cgroup metric needs it.
 };
 
 // A CPU, or an uncore box with the CPU that it is read on. A command's target has no CPU.
@@ -62,6 +63,7 @@ struct Estimate {
   size_t set = 0;
   size_t event = 0;
   std::vector<size_t> groups;
+  std::optional<size_t> anchor;  // The one to scale it by, in place of all.
 
   auto operator<=>(const Estimate&) const = default;
 };

@@ -152,9 +152,14 @@ class SheetCompiler {
     const EventSlot* slot = slot_of(id);
     if (slot == nullptr) return sheet_.graph.constant(std::numeric_limits<double>::quiet_NaN());
     map_targets(slot->set);
-    const Turns& turns =
-        view && view->set == slot->set ? view->turns : timetables_[slot->set].turns[slot->event];
-    const Estimate estimate{slot->set, slot->event, turns.groups()};
+    // The events of a view are all scaled alike, so that their ratios are those that were counted.
+    Estimate estimate{.set = slot->set, .event = slot->event};
+    if (view && view->set == slot->set) {
+      estimate.groups = view->turns.groups();
+    } else {
+      estimate.groups = timetables_[slot->set].turns[slot->event].groups();
+      estimate.anchor = allocation_.sets[slot->set].events[slot->event].own_anchor;
+    }
     return add_input({.estimate = estimate}, estimate_inputs_[estimate]);
   }
 

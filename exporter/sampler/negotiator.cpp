@@ -9,7 +9,7 @@ namespace {
 // A PMU that takes this many copies of an event has no limit that we need to know.
 constexpr size_t kManyCopies = 32;
 // Past this many, conflicts are not a few odd pairs, but a sign that the groups are too large.
-constexpr size_t kMostConflicts = 96;
+constexpr size_t kMostConflicts = 48;
 // A few are enough for the next plan to draw its lesson.
 constexpr int kMostLessonsInRound = 12;
 // Past this many events that never run alone, all general counters are taken to be held.

@@ -36,7 +36,8 @@ std::map<Reason, std::vector<Gap>> find_gaps(const Plan& plan) {
           {causes.size() < kCausesShown ? why->detail : "`pmu-exporter explain` gives the causes"});
       gap = causes.end();
     }
-    (gap == causes.end() ? causes.back() : *gap).metrics.push_back(planned.metric.name);
+    std::vector<std::string>& names = (gap == causes.end() ? causes.back() : *gap).metrics;
+    if (std::ranges::count(names, planned.metric.name) == 0) names.push_back(planned.metric.name);
   }
   return gaps;
 }
@@ -59,11 +60,15 @@ std::vector<ReportLine> report_plan(const Plan& plan, const CgroupWatch::Status*
                                                   name_some(gap.metrics), gap.detail)});
     }
   }
-  if (cgroups != nullptr && cgroups->failure) {
+  // If no cgroup metric has counters, the lines above have said why.
+  const bool counts_cgroups =
+      std::ranges::any_of(plan.sheets, [](const Sheet& sheet) { return sheet.subject == Subject::cgroups; });
+  if (cgroups == nullptr || !counts_cgroups) return lines;
+  if (cgroups->failure) {
     lines.push_back({true, "no cgroup is counted: " + cgroups->failure->detail});
-  } else if (cgroups != nullptr) {
-    lines.push_back(
-        {.text = fmt::format("counting cgroups in {} mode: {}", cgroups->mode, cgroups->mode_detail)});
+  } else {
+    const std::string why = cgroups->mode_detail.empty() ? "" : ": " + cgroups->mode_detail;
+    lines.push_back({.text = fmt::format("counting cgroups in {} mode{}", cgroups->mode, why)});
   }
   return lines;
 }

@@ -43,7 +43,7 @@ def test_one_fixed_counter_twice(pmu):
 @pytest.mark.parametrize("spare", [0, 1, 2])
 def test_spare_counters_stay_free_whichever_groups_are_on(pmu, tmp_path, spare):
     log = tmp_path / "opens"
-    zen = pmu.on("amdzen4-2s", nmi_watchdog=0).with_env(SIM_LOG=log)
+    zen = pmu.on("amdzen4-2s", nmi_watchdog=0).with_env(SIM_LOG=log, SIM_BURSTY=1)
     assert not zen.once(config={"groups": ["core", "topdown", "cache", "branch"], "spare_counters": spare}).unavailable
     rows = [row for row in closed(log) if row["cpu"] == 3 and row["core"]]
     # Six interchangeable counters: the shares of all events add up to the mean number in use.

@@ -153,7 +153,7 @@ def test_sub_numa_clusters_do_not_split_uncore_traffic(pmu):
 
 def test_offline_and_excluded_cpus_are_never_touched_whatever_our_affinity(pmu, tmp_path):
     log = tmp_path / "opens"
-    machine = pmu.on("skylakex-2s", offline="0,5").with_env(SIM_LOG=log).under("taskset", "1")
+    machine = pmu.on("skylakex-2s", offline="0,5").with_env(SIM_LOG=log).under("taskset", "2")
     report = machine.once(config={"groups": ["core", "dram", "scheduler"], "scope": "cpu", "exclude_cpus": "4,6-7"})
     touched = {json.loads(line)["cpu"] for line in log.read_text().splitlines()}
     assert touched == {1, 2, 3, *range(8, 16)}

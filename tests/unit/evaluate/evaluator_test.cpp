@@ -83,6 +83,20 @@ TEST_CASE("an anchor takes the load out of a rotating event's estimate, and copi
   CHECK(std::ranges::count(snapshot.coverage, 0.5) == 4);
 }
 
+TEST_CASE("kernel cycles are scaled by cycles alone, however the instructions vary") {
+  const Plan plan =
+      plan_of(selecting({}, {"cycles:k", "r11", "r12", "r13", "r14", "r15", "r16", "r17", "r18"}));
+  const auto rate_of = [](size_t /*row*/, size_t group, uint64_t config) {
+    return config == 0xc0 && group == 0 ? 9e6 : 1e6;
+  };
+  Totals totals;
+  const Snapshot snapshot =
+      Evaluator(plan, totals)
+          .evaluate({.window_seconds = 2, .targets = {table_of(plan.sets[0], 8, 2, rate_of)}});
+  REQUIRE(snapshot.coverage[0] < 1);
+  CHECK(snapshot.values[0].number == Approx(8e6));
+}
+
 TEST_CASE("what is not known is absent with its reason, at that place only") {
   Selection selection = selecting({}, {"instructions / cycles"});
   selection.scope = Scope::cpu;
