@@ -31,6 +31,10 @@ Evaluator::Evaluator(const Plan& plan, Totals& totals) : plan_(plan), totals_(to
   make_table();
 }
 
+Evaluator::~Evaluator() {
+  hand_back_totals();
+}
+
 Evaluator::PackedSheet Evaluator::pack(const Sheet& sheet, const std::vector<CounterSet>& sets) {
   PackedSheet packed;
   for (size_t set = 0; set < sets.size(); ++set) {
@@ -61,7 +65,7 @@ void Evaluator::make_table() {
       .cpu = plan_.cpu, .cgroup_mode = workloads_.mode, .cgroup_mode_reason = workloads_.mode_reason});
   table->metrics.reserve(plan_.metrics.size());
   first_value_of_metric_.clear();
-  total_of_value_.clear();
+  hand_back_totals();
   for (const PlannedMetric& planned : plan_.metrics) {
     Metric& metric = table->metrics.emplace_back(planned.metric);
     if (metric.per_cgroup && !metric.unavailable) metric.unavailable = workloads_.failure;
@@ -73,11 +77,12 @@ void Evaluator::make_table() {
     if (metric.kind == SeriesKind::gauge) continue;
     std::map<Labels, double>& totals = totals_[{metric.series, metric.labels}];
     size_t value = metric.first_value;
+    const auto take = [&](double& total) { running_totals_.push_back({value++, total, &total}); };
     if (has_workloads) {
       follow_workloads(*metric.places, totals);
-      for (auto& [place, total] : totals) total_of_value_.emplace_back(value++, &total);
+      for (auto& [place, total] : totals) take(total);
     } else {
-      for (const Labels& place : *metric.places) total_of_value_.emplace_back(value++, &totals[place]);
+      for (const Labels& place : *metric.places) take(totals[place]);
     }
   }
   table_ = std::move(table);
@@ -169,13 +174,17 @@ void Evaluator::apply_formulas(const Sheet& sheet, const PackedSheet& packed, si
   }
 }
 
-// In a short loop of its own, the processor fetches many of the scattered totals at once.
 void Evaluator::add_to_totals(Snapshot& snapshot) {
-  for (const auto& [position, total] : total_of_value_) {
-    double& number = snapshot.values[position].number;
-    if (std::isfinite(number)) *total += std::max(number, 0.0);
-    number = *total;
+  for (RunningTotal& total : running_totals_) {
+    double& number = snapshot.values[total.value].number;
+    if (std::isfinite(number)) total.number += std::max(number, 0.0);
+    number = total.number;
   }
+}
+
+void Evaluator::hand_back_totals() {
+  for (const RunningTotal& total : running_totals_) *total.home = total.number;
+  running_totals_.clear();
 }
 
 }  // namespace pmu

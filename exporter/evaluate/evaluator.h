@@ -26,8 +26,11 @@ struct Workloads {
 // Turns the readings of a plan into snapshots: estimates each count, sums within places, applies formulas.
 class Evaluator {
  public:
-  // Both must outlive it.
+  // Both must outlive it. It works on a copy of the totals, and hands that back when it ends.
   Evaluator(const Plan& plan, Totals& totals);
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  ~Evaluator();
 
   // Makes a new table of series if the workloads differ from the last ones.
   void set_workloads(const Workloads& workloads);
@@ -61,19 +64,26 @@ class Evaluator {
     std::vector<uint32_t> inputs_of_outputs;  // Those of each output in turn.
   };
 
+  struct RunningTotal {
+    size_t value = 0;  // Its position in a snapshot.
+    double number = 0;
+    double* home = nullptr;
+  };
+
   static PackedSheet pack(const Sheet& sheet, const std::vector<CounterSet>& sets);
   void make_table();
   void reset_inputs(const Sheet& sheet, size_t places, double window_seconds);
   void sum_inputs(const Sheet& sheet, Source& source, const Readings& readings);
   void apply_formulas(const Sheet& sheet, const PackedSheet& packed, size_t place, Snapshot& snapshot);
   void add_to_totals(Snapshot& snapshot);
+  void hand_back_totals();
 
   const Plan& plan_;
   Totals& totals_;
   Workloads workloads_;
   std::shared_ptr<const SeriesTable> table_;
   std::vector<size_t> first_value_of_metric_;
-  std::vector<std::pair<size_t, double*>> total_of_value_;  // For the values of counters.
+  std::vector<RunningTotal> running_totals_;
   std::vector<PackedSheet> packed_;
 
   // Kept from window to window, so that none allocates them. The first two are by place, then by input.

@@ -116,12 +116,13 @@ TEST_CASE("what is not known is absent with its reason, at that place only") {
 TEST_CASE("a total is scaled window by window, keeps what the other CPUs counted, and outlives its plan") {
   const Plan plan = plan_of(selecting({"cycles_per_second"}));
   Totals totals;
-  Evaluator first(plan, totals);
+  std::optional<Evaluator> first(std::in_place, plan, totals);
   Readings readings = steady(plan, 2);
   readings.targets[0].groups[0].running_ns /= 2;
-  CHECK(value_of(first.evaluate(readings), "pmu_cycles_total").number == Approx(18e9));
+  CHECK(value_of(first->evaluate(readings), "pmu_cycles_total").number == Approx(18e9));
   readings.targets[0].groups[0].valid = false;
-  CHECK(value_of(first.evaluate(readings), "pmu_cycles_total").reason == Reason::unreliable);
+  CHECK(value_of(first->evaluate(readings), "pmu_cycles_total").reason == Reason::unreliable);
+  first.reset();
   CHECK(value_of(Evaluator(plan, totals).evaluate(steady(plan, 1)), "pmu_cycles_total").number ==
         Approx(40e9));
 }
