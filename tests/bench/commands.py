@@ -26,7 +26,8 @@ class Cost(NamedTuple):
 
 
 def median_cost(measure: Callable[[], Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*(measure() for _ in range(ROUNDS)))))
+    costs = [measure() for _ in range(ROUNDS)]
+    return Cost(statistics.median(cost.wall for cost in costs), statistics.median(cost.cpu for cost in costs))
 
 
 def with_largest_table(pmu: Program) -> Program:

@@ -118,14 +118,15 @@ def wake_ups_per_window(exporter: Exporter) -> float:
 def compare(pmu: Program, events: Sequence[Event]) -> Comparison:
     config = {"groups": [], "events": [event.name for event in events], "scope": "cpu",
               "interval": f"{WINDOW_MILLISECONDS}ms"}
-    commands = {"node_exporter": node_exporter_command, "perf": perf_command, "bare": bare_command}
+    commands = {"node_exporter": node_exporter_command(events), "perf": perf_command(events),
+                "bare": bare_command(events)}
     with contextlib.ExitStack() as stack:
         scraped, sampler = pmu.serve(config=config), pmu.serve(config=config)
         programs: dict[str, Server] = {"scraped": scraped, "sampler": sampler}
         stack.callback(scraped.stop)
         stack.callback(sampler.stop)
         for name, command in commands.items():
-            programs[name] = stack.enter_context(running(command(events), pmu.folder / f"{name}.log"))
+            programs[name] = stack.enter_context(running(command, pmu.folder / f"{name}.log"))
         for name, program in programs.items():
             wait_until(lambda: open_counters(program) >= len(events) * CPUS, f"the counters of {name}")
 
@@ -134,8 +135,9 @@ def compare(pmu: Program, events: Sequence[Event]) -> Comparison:
         served = ours.first_window().series("pmu_event_total"), theirs.scrape().series("node_perf_")
         require(min(served) >= len(events) * CPUS, f"the exporters serve too few series: {served}")
         rounds = [cost_of_a_round(programs, ours, theirs) for _ in range(ROUNDS)]
-        return Comparison(len(events), rounds, {name: resident_megabytes(each.pid) for name, each in programs.items()},
-                          wake_ups_per_window(sampler), len(system_calls_of_a_window(sampler)))
+        megabytes = {name: resident_megabytes(program.pid) for name, program in programs.items()}
+        counts = wake_ups_per_window(sampler), len(system_calls_of_a_window(sampler))
+    return Comparison(len(events), rounds, megabytes, *counts)
 
 
 def measure(pmu: Program, targets: Targets) -> None:

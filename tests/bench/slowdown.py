@@ -1,28 +1,43 @@
 """How much slower other programs run beside an exporter with the default config."""
 
+import contextlib
+import itertools
 import math
 import statistics
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from harness import Program
+from harness import Program, wait_until
 
-from measuring import Scraper, cpu_seconds, sleep_until, workload_nanoseconds
+from measuring import Scraper, cpu_seconds, running, sleep_until, workload_nanoseconds
+from peers import CPUS, SOFTWARE_EVENTS, bare_command, open_counters
 from report import Targets, print_table
 
 WORKLOADS = {"CPU-bound": "spin", "switch-heavy": "ping-pong"}
-PAIRS = 150
+ROUNDS_IN_EACH_ORDER = 25
 DEFAULT_WINDOW = 15
+CONTEXT_SWITCHES = next(event for event in SOFTWARE_EVENTS if event.name == "context-switches")
 
 
-def run_workloads() -> dict[str, float]:
-    return {name: workload_nanoseconds(command) for name, command in WORKLOADS.items()}
+@contextlib.contextmanager
+def beside_nothing(_: Program) -> Iterator[None]:
+    yield
 
 
-def run_workloads_beside_exporter(pmu: Program) -> dict[str, float]:
+@contextlib.contextmanager
+def beside_exporter(pmu: Program) -> Iterator[None]:
     exporter = pmu.serve(interval=None)
     exporter.wait_for_log(": measuring ")
-    costs = run_workloads()
+    yield
     exporter.stop()
-    return costs
+
+
+@contextlib.contextmanager
+def beside_bare_counter(pmu: Program) -> Iterator[None]:
+    """The kernel's count of context switches alone, which no tool can have for less."""
+    with running(bare_command([CONTEXT_SWITCHES], milliseconds=60_000), pmu.folder / "bare.log") as bare:
+        wait_until(lambda: open_counters(bare) == CPUS)
+        yield
 
 
 def own_share_of_a_cpu(pmu: Program) -> float:
@@ -40,29 +55,39 @@ def own_share_of_a_cpu(pmu: Program) -> float:
     return used / windows / DEFAULT_WINDOW
 
 
-def median_and_noise(values: list[float]) -> tuple[float, float]:
+class Slowdown(NamedTuple):
+    percent: float
+    noise: float
+
+    def __str__(self) -> str:
+        return f"{self.percent:.2f}% ± {self.noise:.2f}"
+
+
+def slowdown_of(beside: list[float], alone: list[float]) -> Slowdown:
     """The noise is half of the median's 95% confidence interval, which follows from the ranks alone."""
-    ordered = sorted(values)
-    rank = math.floor(len(values) / 2 - 0.98 * math.sqrt(len(values)))
-    return statistics.median(ordered), (ordered[-1 - rank] - ordered[rank]) / 2
+    percents = sorted(100 * (slow / fast - 1) for slow, fast in zip(beside, alone))
+    rank = math.floor(len(percents) / 2 - 0.98 * math.sqrt(len(percents)))
+    return Slowdown(statistics.median(percents), (percents[-1 - rank] - percents[rank]) / 2)
 
 
 def measure(pmu: Program, targets: Targets) -> None:
-    pairs = []
-    for pair in range(PAIRS):
-        # Either goes first in turn, so that a drift cancels out.
-        if pair % 2:
-            alone, beside = run_workloads(), run_workloads_beside_exporter(pmu)
-        else:
-            beside, alone = run_workloads_beside_exporter(pmu), run_workloads()
-        pairs.append((alone, beside))
+    settings = [beside_nothing, beside_exporter, beside_bare_counter]
+    runs: dict[tuple[str, object], list[float]] = {(name, setting): [] for name in WORKLOADS for setting in settings}
+    # In every order, so that a drift and the aftermath of the previous run cancel out.
+    for order in list(itertools.permutations(settings)) * ROUNDS_IN_EACH_ORDER:
+        for setting in order:
+            with setting(pmu):
+                for name, command in WORKLOADS.items():
+                    runs[name, setting].append(workload_nanoseconds(command))
     own_percent = 100 * own_share_of_a_cpu(pmu)
 
     rows = []
     for name in WORKLOADS:
-        percent, noise = median_and_noise([100 * (beside[name] / alone[name] - 1) for alone, beside in pairs])
-        rows.append((name, statistics.median(alone[name] for alone, _ in pairs), f"{percent:.2f} ± {noise:.2f}"))
-        targets.at_most(f"slowdown of a {name} load (noise {noise:.2f}%)", round(percent + own_percent, 2), 0.5, "%")
-    print(f"The median of {PAIRS} pairs of runs, with its 95% confidence interval:\n")
-    print_table(["load", "ns for a step or a switch, alone", "slowdown, %"], rows)
+        alone = runs[name, beside_nothing]
+        ours, bare = (slowdown_of(runs[name, setting], alone) for setting in settings[1:])
+        rows.append((name, statistics.median(alone), ours, bare))
+        targets.at_most(f"slowdown of a {name} load (noise {ours.noise:.2f}%)",
+                        round(ours.percent + own_percent, 2), 0.5, "%")
+    print(f"The median slowdown in {len(alone)} rounds, with its 95% confidence interval:\n")
+    print_table(["load", "ns for a step or a switch", "beside pmu-exporter", "beside a bare count of switches"], rows)
     print(f"The exporter's own windows and scrapes take a further {own_percent:.4f}% of one CPU.\n")
