@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <set>
 
 namespace pmu {
 namespace {
@@ -94,13 +93,14 @@ std::optional<double> Graph::constant_value(NodeId id) const {
 
 std::vector<NodeId> Graph::reachable(std::span<const NodeId> roots) const {
   std::vector<NodeId> found;
-  std::set<NodeId> pending(roots.begin(), roots.end());
-  // Operands have lower numbers than their users, so the highest pending node is never met again.
-  while (!pending.empty()) {
-    found.push_back(pending.extract(std::prev(pending.end())).value());
-    for (const NodeId child : nodes_[found.back()].children()) pending.insert(child);
-  }
-  std::ranges::reverse(found);
+  std::vector<bool> is_found(nodes_.size());
+  const auto visit = [&](NodeId id) {
+    if (!is_found[id]) found.push_back(id);
+    is_found[id] = true;
+  };
+  std::ranges::for_each(roots, visit);
+  for (size_t next = 0; next < found.size();) std::ranges::for_each(nodes_[found[next++]].children(), visit);
+  std::ranges::sort(found);
   return found;
 }
 

@@ -81,7 +81,9 @@ Allocation Allocator::allocate(std::vector<Candidate>& candidates) const {
                   "spare_counters or select less",
                   kMostGroups, spare_counters_);
   Chosen admitted;
-  admit(wanted, admitted);
+  // Enough to look at each metric of the largest table, and few enough to refuse a huge config quickly.
+  int tries_left = 1000;
+  admit(wanted, admitted, tries_left);
   for (Candidate& candidate : candidates) {
     if (!candidate.is_available() || std::ranges::binary_search(admitted, &candidate)) continue;
     candidate.planned.metric.unavailable = {Reason::limit, detail};
@@ -90,13 +92,14 @@ Allocation Allocator::allocate(std::vector<Candidate>& candidates) const {
 }
 
 // Takes the whole run if it fits, and otherwise each half in turn.
-void Allocator::admit(std::span<const Candidate* const> wanted, Chosen& admitted) const {
+void Allocator::admit(std::span<const Candidate* const> wanted, Chosen& admitted, int& tries_left) const {
+  if (tries_left-- <= 0) return;
   admitted.insert(admitted.end(), wanted.begin(), wanted.end());
   if (fits(admitted)) return;
   admitted.resize(admitted.size() - wanted.size());
   if (wanted.size() <= 1) return;
-  admit(wanted.first(wanted.size() / 2), admitted);
-  admit(wanted.subspan(wanted.size() / 2), admitted);
+  admit(wanted.first(wanted.size() / 2), admitted, tries_left);
+  admit(wanted.subspan(wanted.size() / 2), admitted, tries_left);
 }
 
 bool Allocator::fits(const Chosen& chosen) const {

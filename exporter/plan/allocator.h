@@ -44,7 +44,7 @@ class Allocator {
   std::vector<Target> targets_of(const BoundEvent& event) const;
   void refuse_what_never_fits(std::vector<Candidate>& candidates) const;
   bool fits(const Chosen& chosen) const;
-  void admit(std::span<const Candidate* const> wanted, Chosen& admitted) const;
+  void admit(std::span<const Candidate* const> wanted, Chosen& admitted, int& tries_left) const;
 
   const Machine& machine_;
   const KernelFacts& facts_;

@@ -207,15 +207,19 @@ NodeId Binder::bind_reference(const Definition& other, Frame& frame) {
     for (auto link = start; link != chain_.end(); ++link) circle += (*link)->name + " -> ";
     return fail_by_mistake(frame, "the references run in a circle: " + circle + other.name);
   }
-  if (chain_.size() >= kDeepestReference) {
+  const auto fail_as_too_deep = [&] {
     return fail_by_mistake(frame,
                            fmt::format("references nest deeper than the limit of {}", kDeepestReference));
-  }
+  };
+  if (chain_.size() >= kDeepestReference) return fail_as_too_deep();
   // Within the vendor's formulas the zero for absent hardware is a term like any other.
   const Binding inner = frame.metric.origin == Origin::vendor ? bind_definition(other, frame.context)
                                                               : bind_metric(other, frame.context);
   Binding& outer = frame.binding;
   for (const std::string& correction : inner.corrections) add_once(outer.corrections, correction);
+  outer.depth = std::max(outer.depth, inner.depth + 1);
+  if (outer.depth >= kDeepestReference) return fail_as_too_deep();
+  outer.has_core_event |= inner.has_core_event;
   outer.per_core |= inner.per_core;
   outer.sums_core_types |= inner.sums_core_types;
   if (!inner.only_core_type.empty()) outer.only_core_type = inner.only_core_type;
@@ -226,6 +230,9 @@ NodeId Binder::bind_reference(const Definition& other, Frame& frame) {
 
 NodeId Binder::bind_events(const std::string& name, Frame& frame) {
   const Resolution resolution = resolve(name, frame);
+  frame.binding.has_core_event |= resolution.parts.empty()
+                                      ? !resolution.failure || resolution.failure->reason != Reason::no_pmu
+                                      : resolution.parts.front().role == PmuRole::core;
   if (resolution.retire_latency) return graph_.constant(*resolution.retire_latency);
   if (resolution.failure) {
     return fail(frame, frame.metric.origin == Origin::custom ? absence_for_user(name, resolution)

@@ -42,6 +42,8 @@ struct Binding {
   std::vector<std::string> corrections;
   bool per_core = false;               // It is written for both threads of a core.
   std::optional<Unavailable> lacking;  // Absent hardware that a condition of the vendor's asked about.
+  int depth = 0;                       // Of its references.
+  bool has_core_event = false;         // Found or not.
   bool sums_core_types = false;
   std::string only_core_type;  // It has a bare name that only this core PMU knows.
   std::string parameter;       // The term that has a ?, while the context gives no value for it.

@@ -213,7 +213,9 @@ Candidate CandidateFinder::describe(const Definition& metric, const Binding& bin
   }
   const bool is_hybrid = host_.core_pmus().size() > 1;
   if (is_hybrid && cores.size() == 1) candidate.core_type = *cores.begin();
-  const bool has_own_type = binding.failure || (events.empty() && candidate.is_vendor);
+  const bool fails_on_this_type =
+      binding.failure && (binding.has_core_event || binding.failure->reason == Reason::not_on_this_cpu);
+  const bool has_own_type = fails_on_this_type || (events.empty() && candidate.is_vendor);
   const std::string core_pmu = has_own_type || context.core_pmu.empty() ? context.core_pmu
                                : candidate.core_type != nullptr         ? candidate.core_type->name
                                                                         : "";

@@ -64,6 +64,7 @@ CounterModel::CounterModel(Setup setup)
 size_t CounterModel::add(const ModelEvent& event) {
   if (const std::optional<size_t> known = find(event.code)) return *known;
   const size_t index = events_.size();
+  indexes_[event.code] = index;
   events_.push_back(need_of(event));
   for (const CounterRule& rule : setup_.rules.rules) {
     if (!rule.leader || event.code.type != setup_.pmu_type || !rule.covers(event.code.config[0])) continue;
@@ -122,9 +123,14 @@ void CounterModel::avoid_known_conflicts() {
 }
 
 std::optional<size_t> CounterModel::find(const EventCode& code) const {
-  const auto known = std::ranges::find(events_, code, &Need::code);
-  if (known == events_.end()) return std::nullopt;
-  return known - events_.begin();
+  const auto known = indexes_.find(code);
+  if (known == indexes_.end()) return std::nullopt;
+  return known->second;
+}
+
+bool CounterModel::needs_general_counter(size_t event) const {
+  const CounterMask counters = events_[event].claim.counters;
+  return general_.counters != 0 && counters != 0 && (counters & ~kGeneralCounters) == 0;
 }
 
 bool CounterModel::is_leader(size_t event) const {

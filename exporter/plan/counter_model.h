@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -49,6 +51,9 @@ class CounterModel {
   const EventCode& code(size_t event) const { return events_[event].code; }
   bool is_leader(size_t event) const;
   int general_counters() const { return setup_.general_counters.value_or(0); }
+  // Those that one group may use.
+  int most_general_counters() const { return std::max(counters_left({}) - spare_counters(), 0); }
+  bool needs_general_counter(size_t event) const;
   int spare_counters() const { return setup_.spare_counters; }
 
   // The group with one more event, and that event's leader, if it then still fits.
@@ -82,6 +87,7 @@ class CounterModel {
   CounterClaim general_;
   CounterClaim watchdog_;
   std::vector<Need> events_;
+  std::map<EventCode, size_t> indexes_;
   std::vector<std::string> register_names_;
   std::vector<Members> conflicts_;
 };

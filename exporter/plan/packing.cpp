@@ -207,6 +207,11 @@ std::optional<Packing> pack_for_accuracy(const CounterModel& model, const std::v
 std::optional<Packing> pack(const CounterModel& model, const std::vector<Demand>& demands,
                             const std::vector<size_t>& anchors, Effort effort) {
   const std::vector<size_t> events = by_popularity(demands, model.size());
+  // No packing can help, so none is tried.
+  const auto on_general_counter = [&](size_t event) { return model.needs_general_counter(event); };
+  if (std::ranges::count_if(events, on_general_counter) >
+      static_cast<ptrdiff_t>(kMostGroups) * model.most_general_counters())
+    return std::nullopt;
   std::vector<Demand> singles;
   singles.reserve(events.size());
   for (const size_t event : events) singles.push_back({event});

@@ -93,9 +93,10 @@ class SheetCompiler {
     choose_views(nodes);
     std::map<NodeId, std::set<MaybeView>> needed;
     for (const NodeId root : roots) needed[root].insert(effective_view(root, {}));
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      for (const MaybeView& view : needed[*node]) {
-        for (const NodeId child : source[*node].children()) needed[child].insert(effective_view(child, view));
+    for (size_t left = nodes.size(); left > 0; --left) {
+      const NodeId node = nodes[left - 1];
+      for (const MaybeView& view : needed[node]) {
+        for (const NodeId child : source[node].children()) needed[child].insert(effective_view(child, view));
       }
     }
     for (const NodeId node : nodes) {

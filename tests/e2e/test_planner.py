@@ -34,8 +34,9 @@ def test_every_group_of_every_vendor_metric_runs(pmu, tmp_path, machine, watchdo
 
 def test_one_fixed_counter_twice(pmu):
     formula = "CPU_CLK_UNHALTED.REF_TSC:k / CPU_CLK_UNHALTED.REF_TSC"
+    config = {"groups": [], "scope": "system", "metrics": [{"name": "k", "expr": formula}]}
     for machine in ("skylakex-2s", "sapphirerapids-2s"):
-        row = pmu.on(machine).once(config={"groups": [], "scope": "system", "metrics": [{"name": "k", "expr": formula}]}).row("k")
+        row = pmu.on(machine).once(config=config).row("k")
         assert 0.1 < row["value"] < 0.3
         assert row["coverage"] == approx(0.5, abs=0.01)
 
@@ -90,7 +91,7 @@ def test_cpus_that_go_and_return_a_watchdog_and_a_new_pmu_are_followed(pmu):
     until(lambda scrape: cpus(scrape) == 2 and scrape.find("pmu_vendor_tma_retiring_ratio", cpu="1"))
     write_setting(online, "0-3")
     after = until(lambda scrape: cpus(scrape) == 4)
-    assert after.value("pmu_cycles_per_second", cpu="3") == approx(before.value("pmu_cycles_per_second", cpu="3"), rel=0.001)
+    assert after.total("pmu_cycles_per_second") == approx(before.total("pmu_cycles_per_second"), rel=0.001)
     assert after.value("pmu_exporter_open_counters") == before.value("pmu_exporter_open_counters")
 
     write_setting(sky.procfs / "sys/kernel/nmi_watchdog", "0")

@@ -52,7 +52,7 @@ def test_upi_bandwidth_for_each_socket(pmu):
 
 def test_an_old_table_s_upi_ll_unit_and_a_new_one_s_syntax(pmu, tmp_path):
     (tmp_path / "x86/old").mkdir(parents=True)
-    (tmp_path / "x86/mapfile.csv").write_text("Family-model,Version,Filename,EventType\nGenuineIntel-6-55,v1,old,core\n")
+    (tmp_path / "x86/mapfile.csv").write_text("Model,Version,Filename,EventType\nGenuineIntel-6-55,v1,old,core\n")
     (tmp_path / "x86/old/uncore.json").write_text(json.dumps([
         {"EventName": "FLITS", "Unit": "UPI LL", "EventCode": "0x2", "UMask": "0xf"},
         {"EventName": "SLOW", "EventCode": "0xd0", "RetirementLatencyMean": 2.5},
@@ -79,7 +79,8 @@ def test_custom_metrics_refer_to_vendor_portable_and_custom_ones(pmu):
         {"name": "kernel", "expr": "100 * cpu@event\\=0x3c@k / cycles", "unit": "%"},
         {"name": "foreign", "expr": "2 * stall_cpi"},
     ]})
-    assert report.value("pmu_custom_ipc_from_cpi_per_cycle") == approx(1 / perfs_answers("skylakex-2s")["cpi"]["value"], rel=1e-3)
+    ipc = report.value("pmu_custom_ipc_from_cpi_per_cycle")
+    assert ipc == approx(1 / perfs_answers("skylakex-2s")["cpi"]["value"], rel=1e-3)
     assert report.value("pmu_custom_one") == approx(1)
     kernel = perfs_answers("skylakex-2s")["tma_info_system_kernel_utilization"]["value"]
     assert report.value("pmu_custom_kernel_ratio") == approx(kernel, rel=0.001)
@@ -96,8 +97,13 @@ def test_a_hybrid_labels_only_what_belongs_to_one_core_type(pmu):
         return sorted(row["labels"].get("core_type", "") for row in report.find(name))
 
     assert types("instructions_per_cycle") == types("each") == types("cycles") == ["atom", "core"]
-    for name in ("context_switches_per_second", "smi_cycles", "C6_Core_Residency", "dram_read_bytes_per_second", "both"):
+    shared = ("context_switches_per_second", "dram_read_bytes_per_second")
+    for name in (*shared, "smi_cycles", "C6_Core_Residency", "both"):
         assert types(name) == [""], name
+
+    refused = pmu.on("alderlake", unprivileged=True).once(status=1)
+    assert [row["labels"] for name in shared for row in refused.absent(name)] == [{}, {}]
+    assert len(refused.absent("instructions_per_cycle")) == 2
 
 
 @pytest.mark.parametrize("machine", MACHINES)
@@ -124,7 +130,8 @@ def test_no_series_changes_size_with_the_interval_and_sockets_add_up(pmu, machin
 
 @pytest.mark.parametrize("machine", MACHINES)
 def test_promtool_accepts_every_vendor_metric(pmu, machine):
-    done = pmu.on(machine, cores=1).run("once", "--format=prometheus", "--interval=100ms", "--groups=vendor:all,topdown")
+    small = pmu.on(machine, cores=1)
+    done = small.run("once", "--format=prometheus", "--interval=100ms", "--groups=vendor:all,topdown")
     check_metrics(done.stdout)
     first_level = Scrape(done.stdout).find("pmu_breakdown_ratio", level="1", socket="0")
     assert len(first_level) == {"power9-2s": 0, "amdzen4-2s": 5, "alderlake": 8}.get(machine, 4)
@@ -139,7 +146,8 @@ def test_promtool_accepts_every_vendor_metric(pmu, machine):
 def test_every_scope_divides_the_same_whole(pmu, scope, places, labels):
     report = pmu.on("amdzen4-2s").once("--groups=macro_ops_retired,l3_misses,dram", f"--scope={scope}")
     for name in ("macro_ops_retired", "l3_misses"):
-        assert sum(row["value"] for row in report.find(name)) == approx(perfs_answers("amdzen4-2s")[name]["value"] / 100, rel=0.001)
+        in_100_seconds = 100 * sum(row["value"] for row in report.find(name))
+        assert in_100_seconds == approx(perfs_answers("amdzen4-2s")[name]["value"], rel=0.001)
     assert [sorted(row["labels"]) for row in report.find("macro_ops_retired")] == [sorted(labels)] * places
     assert len(report.find("l3_misses")) == min(places, 4)
     assert len(report.find("dram_read_bytes_per_second")) == min(places, 2)
@@ -164,7 +172,9 @@ def test_offline_and_excluded_cpus_are_never_touched_whatever_our_affinity(pmu, 
 
 def test_a_missing_pmu_costs_only_its_metrics_and_no_permission_still_serves(pmu):
     report = pmu.on("skylakex-2s", without=("uncore_imc", "msr")).once()
-    assert {(row["name"][:4], row["reason"]) for row in report.unavailable} == {("dram", "no_pmu"), ("topd", "not_on_this_cpu")}
+    assert {row["name"]: row["reason"] for row in report.unavailable} == {
+        "dram_read_bytes_per_second": "no_pmu", "dram_write_bytes_per_second": "no_pmu",
+        "topdown_smt_contention_ratio": "not_on_this_cpu"}
     assert report.value("cpu_frequency_hertz", socket="0") == approx(2.1e9 * 1.2, rel=0.1)
 
     exporter = pmu.on("skylakex-2s", unprivileged=True).serve()
@@ -187,7 +197,8 @@ def test_context_switches_agree_with_proc_stat(pmu):
 
     def count_at(moment):
         """The kernel's counts just before and just after."""
-        return max(count for when, count in history if when < moment), min(count for when, count in history if when > moment)
+        return (max(count for when, count in history if when < moment),
+                min(count for when, count in history if when > moment))
 
     history = [switches()]
     exporter = pmu.serve("--scope=system", interval=None)

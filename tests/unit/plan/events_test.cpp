@@ -115,7 +115,10 @@ TEST_CASE_FIXTURE(Resolving, "references may be deep, up to a stated limit") {
     return selecting({}, formulas);
   };
   CHECK(complaint(chain_of(900)).empty());
-  CHECK(complaint(chain_of(1100)).ends_with("references nest deeper than the limit of 1000"));
+  Selection too_deep = chain_of(1100);
+  CHECK(complaint(too_deep).ends_with("references nest deeper than the limit of 1000"));
+  std::ranges::reverse(too_deep.metrics);
+  CHECK(complaint(too_deep).ends_with("references nest deeper than the limit of 1000"));
 }
 
 }  // namespace pmu

@@ -228,9 +228,8 @@ TEST_CASE("POWER9's events name their counter, and its L2 events need their bank
 TEST_CASE("groups that could be on together are never left to eat the spare counters") {
   const auto pack_with_spare = [](int spare) {
     CounterModel model({.general_counters = 6, .spare_counters = spare});
-    std::vector<Demand> demands;
-    for (uint64_t config = 0; config < 5; ++config)
-      demands.push_back({model.add({.code = {.config = {config}}})});
+    std::vector<Demand> demands(5);
+    for (Demand& demand : demands) demand = {model.add({.code = {.config = {model.size()}}})};
     return pack(model, demands, {}, Effort::fewest_descriptors);
   };
   const Packing packing = pack_with_spare(2).value();
