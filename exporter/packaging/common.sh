@@ -6,8 +6,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../../.ci/common.sh"
 have dpkg-query || die "packages are made on Debian or Ubuntu; elsewhere use cmake --install (see docs/install.md)"
 umask 022
 
-# stage PREFIX ROOT
-stage() { DESTDIR=$2 cmake --install "$BUILD_DIR" --prefix "$1" --strip >/dev/null; }
+# stage PREFIX ROOT. Naming the one component spares the install_manifest.txt of a real install, which root may own.
+stage() { DESTDIR=$2 cmake --install "$BUILD_DIR" --component Unspecified --prefix "$1" --strip >/dev/null; }
 
 # The shared libraries that these programs load, and the loader.
 libraries_of() { ldd "$@" | grep -v ':$' | grep -o '/[^ ]*' | sort -u; }

@@ -20,7 +20,8 @@ needs_build_folder = pytest.mark.skipif(not (BINARY.parent / "cmake_install.cmak
 
 
 def install(prefix):
-    subprocess.run(["cmake", "--install", BINARY.parent, "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
+    # Naming the one component spares the install_manifest.txt of a real install.
+    subprocess.run(["cmake", "--install", BINARY.parent, "--component", "Unspecified", "--prefix", prefix], check=True)
 
 
 @needs_build_folder

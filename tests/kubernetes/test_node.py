@@ -56,6 +56,20 @@ def log(node, pod):
     return node.run(f"cat /var/log/containers/{pod['metadata']['name']}_*")
 
 
+@pytest.mark.parametrize("mode", ["bpf", "kernel"])
+def test_another_pod_is_counted_under_its_name(cluster, node, mode):
+    node.run("sysctl kernel.perf_event_paranoid=2")
+    pod = roll_out(cluster, perPod={"enabled": True, "bpf": mode == "bpf"})
+    cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-0", "namespace": "default"},
+                   "spec": {"automountServiceAccountToken": False, "tolerations": [{"operator": "Exists"}],
+                            "containers": [{"name": "app", "image": "localhost/nap:test"}]}})
+    series = "pmu_cgroup_context_switches_total"
+    labels = {"namespace": "default", "pod": "web-0", "container": "app"}
+    wait_until(lambda: any(sample.value > 0 for sample in wait_for(node, pod, 'pod="web-0"').find(series, **labels)),
+               "the pod's context switches", PATIENCE_SECONDS)
+    assert wait_for(node, pod, "pmu_exporter_cgroup_mode_info").find("pmu_exporter_cgroup_mode_info", mode=mode)
+
+
 def test_a_node_that_refuses_to_count_does_not_block_the_rollout_and_sys_admin_mends_it(cluster, node):
     node.run("sysctl kernel.perf_event_paranoid=3")
     pod = roll_out(cluster)
@@ -73,24 +87,10 @@ def test_perfmon_alone_counts_and_the_config_and_the_pause_folder_are_followed(c
     assert "capabilities kept: CAP_PERFMON\n" in log(node, pod)
 
     assert roll_out(cluster, config={"scope": "cpu"})["metadata"]["uid"] == pod["metadata"]["uid"]
-    assert wait_for(node, pod, 'cpu="1"').find(SWITCHES, cpu="1")
+    assert wait_for(node, pod, 'cpu="0"').find(SWITCHES, cpu="0")
     node.run("touch /run/pmu-exporter/pause/job")
     wait_for(node, pod, "pmu_exporter_paused 1")
     node.run("rm /run/pmu-exporter/pause/job")
-
-
-@pytest.mark.parametrize("mode", ["bpf", "kernel"])
-def test_another_pod_is_counted_under_its_name(cluster, node, mode):
-    node.run("sysctl kernel.perf_event_paranoid=2")
-    pod = roll_out(cluster, perPod={"enabled": True, "bpf": mode == "bpf"})
-    cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-0", "namespace": "default"},
-                   "spec": {"automountServiceAccountToken": False, "tolerations": [{"operator": "Exists"}],
-                            "containers": [{"name": "app", "image": "localhost/nap:test"}]}})
-    series = "pmu_cgroup_context_switches_total"
-    labels = {"namespace": "default", "pod": "web-0", "container": "app"}
-    wait_until(lambda: any(sample.value > 0 for sample in wait_for(node, pod, 'pod="web-0"').find(series, **labels)),
-               "the pod's context switches", PATIENCE_SECONDS)
-    assert wait_for(node, pod, "pmu_exporter_cgroup_mode_info").find("pmu_exporter_cgroup_mode_info", mode=mode)
 
 
 @pytest.mark.parametrize("mutual", [False, True])

@@ -8,6 +8,8 @@ from harness import wait_until
 from harness.console import Console
 
 SHIPPING = Path(os.environ["PMU_SHIPPING_DIR"])
+# One plain CPU is the quickest to emulate on a busy host.
+MACHINE = "-accel tcg -cpu Westmere -smp 1 -m 2048 -display none -monitor none -no-reboot"
 PATIENCE_SECONDS = 400  # Emulation is slow, and the host may be busy.
 
 
@@ -19,7 +21,7 @@ class DebianGuest(Console):
         subprocess.run(["mke2fs", "-q", "-t", "ext4", "-d", payload, disk, f"{size // 2**19 + 64}M"], check=True)
         system = SHIPPING / "guest"
         super().__init__([
-            "qemu-system-x86_64", *"-accel tcg -cpu max -smp 2 -m 2048 -display none -monitor none -no-reboot".split(),
+            "qemu-system-x86_64", *MACHINE.split(),
             "-nic", network, "-serial", f"file:{scratch}/console.log", "-serial", "stdio",
             "-kernel", system / "kernel", "-initrd", system / "initrd",
             "-drive", f"file={system}/root.img,format=raw,if=virtio,snapshot=on",

@@ -21,6 +21,7 @@ def guest(tmp_path_factory):
         guest.read_answer()
         assert level(guest) == 3, "Debian's default"
         guest.run(f"""
+            echo force-unsafe-io > /etc/dpkg/dpkg.cfg.d/quick
             rm -f /etc/apt/sources.list.d/*
             echo 'deb [trusted=yes] file:/payload/repository ./' > /etc/apt/sources.list
             {APT} update""")
@@ -36,7 +37,7 @@ def clean_up(guest):
     guest.run("""
         systemctl disable --now pmu-exporter || true
         dpkg --purge pmu-exporter
-        rm -rf /usr/local/lib/systemd /usr/local/bin/* /etc/systemd/system/pmu-exporter.service.d /etc/pmu-exporter
+        find /etc /usr/local -name 'pmu-exporter*' -prune -exec rm -r {} +
         systemctl daemon-reload
         sysctl kernel.perf_event_paranoid=3""")
 
@@ -82,7 +83,7 @@ def assert_reloads_upgrades_and_purges(guest, capabilities):
 
     guest.run(f"{APT} purge pmu-exporter")
     assert not guest.succeeds("pgrep -x pmu-exporter")
-    assert guest.run("find /etc /usr /run/ /var/lib/systemd -xdev -name '*pmu-exporter*'") == ""
+    assert guest.run("find /etc /usr /run /var/lib/systemd -name '*pmu-exporter*'") == ""
 
 
 def test_the_tarball_installs_without_its_libraries_and_an_upgrade_keeps_the_config(guest):
@@ -99,6 +100,12 @@ def test_the_tarball_installs_without_its_libraries_and_an_upgrade_keeps_the_con
         sysctl kernel.perf_event_paranoid=2
         setcap cap_perfmon=p /usr/local/bin/pmu-exporter
         setpriv --reuid=65534 pmu-exporter once --groups=scheduler --interval=100ms""")
+
+    guest.run("""
+        systemctl disable --now pmu-exporter && pmu-exporter-access undo
+        cd /usr/local && rm -r {bin,etc,etc/default,lib,lib/systemd/system,share,share/doc,share/man/man1}/pmu-exporter*
+        """)
+    assert guest.run("find /etc /usr/local -name '*pmu-exporter*'") == "", "the removal that docs/install.md gives"
 
 
 def test_at_level_2_it_counts_at_once(guest):
