@@ -143,7 +143,8 @@ def compare(pmu: Program, events: Sequence[Event]) -> Comparison:
 def measure(pmu: Program, targets: Targets) -> None:
     events = choose_events(max(SIZES))
     # The last close of each tracepoint takes some 50 ms. A holder that outlives the others pays that once.
-    with running(bare_command(events, milliseconds=3_600_000), pmu.folder / "holder.log"):
+    with running(bare_command(events, milliseconds=3_600_000), pmu.folder / "holder.log") as holder:
+        wait_until(lambda: open_counters(holder) == len(events) * CPUS, "the holder's counters")
         results = [compare(pmu, events[:size]) for size in SIZES]
 
     print("CPU for one window and one gzip scrape, in µs, and RSS in MB:\n")
