@@ -194,10 +194,13 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
 
   // A table lists the counters of a CPU with SMT on. An event that may use all of those may use any.
   const uint32_t all_listed = is_core ? machine_.catalog->listed_counters(first.kind) : 0;
+  const auto listed_counters = [&](const BoundEvent& event) {
+    return event.counters == all_listed ? 0 : event.counters;
+  };
   std::map<size_t, size_t> own_index;
   for (const size_t index : events) {
     const BoundEvent& event = binder_.events()[index];
-    own_index[index] = model.add({event.key.code, event.counters == all_listed ? 0 : event.counters});
+    own_index[index] = model.add({event.key.code, listed_counters(event)});
   }
   std::vector<size_t> anchors;
   for (const uint64_t config : setup.rules.anchors) {
@@ -209,6 +212,7 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
     set.events.push_back({model.code(own), name_of_helper(model.code(own))});
   for (const auto& [index, own] : own_index) {
     set.events[own].name = binder_.events()[index].name;
+    set.events[own].limited_by_table = listed_counters(binder_.events()[index]) != 0;
     set.events[own].always_moves = binder_.events()[index].always_moves;
     allocation.slots[index] = {allocation.sets.size(), own};
   }

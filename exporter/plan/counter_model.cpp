@@ -104,7 +104,9 @@ CounterModel::Need CounterModel::need_of(const ModelEvent& event) {
   // While the general counters have no known limit, an event that can use one always finds it.
   if (counters == 0 || (general == 0 && (allowed & kGeneralCounters) != 0)) counters = general;
   if (const auto seats = setup_.facts.seats.find(event.code); seats != setup_.facts.seats.end()) {
-    counters = lowest_counters(counters == 0 ? kGeneralCounters : counters, seats->second);
+    const bool table_is_stricter = !ruled && std::popcount(counters) < seats->second;
+    counters =
+        lowest_counters(table_is_stricter || counters == 0 ? kGeneralCounters : counters, seats->second);
   }
   need.claim = claim_of(counters, takes_pair);
   // Once the kernel has disagreed with us, we no longer count on it to move an event out of another's way.

@@ -19,8 +19,8 @@ struct EventKey {
 
 struct PmuFacts {
   std::optional<int> general_counters;
-  int held_counters = 0;           // Taken by someone else, beyond the NMI watchdog.
-  std::map<EventCode, int> seats;  // How many counters an event can use, if fewer than thought.
+  int held_counters = 0;                          // Taken by someone else, beyond the NMI watchdog.
+  std::map<EventCode, int> seats;                 // How many counters an event can use.
   std::vector<std::vector<EventCode>> conflicts;  // Events that the kernel will not take in one group.
 
   bool operator==(const PmuFacts&) const = default;

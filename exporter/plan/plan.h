@@ -21,6 +21,7 @@ struct PlannedEvent {
   std::string name;
   bool always_moves = false;         // A clock or the like: if it stops while it runs, the counter is broken.
   std::optional<size_t> own_anchor;  // One of the set's anchors that counts nearly the same.
+  bool limited_by_table = false;     // To some counters. The kernel, which assigns them, may allow more.
   bool for_cgroups = false;          // A cgroup metric needs it.
 };
 

@@ -61,6 +61,14 @@ void Negotiator::count_general_counters(const CounterSet& set) {
   PmuFacts& pmu = facts_.pmus[set.pmu];
   if (trial.working > 0 && trial.working < kManyCopies)
     pmu.general_counters = static_cast<int>(trial.working);
+  if (!pmu.general_counters) return;
+
+  Attempt limited{.set = set, .placement = attempt.placement};
+  for (const PlannedEvent& event : set.events) {
+    if (event.limited_by_table) limited.codes.push_back(event.code);
+  }
+  limited.keys = limited.codes;
+  learn_seats(limited);
 }
 
 bool Negotiator::review_group(const CounterSet& set, const CounterGroup& group, const Target& target) {
@@ -164,7 +172,8 @@ bool Negotiator::learn_seats(const Attempt& attempt) {
     most_seats = std::max(most_seats, static_cast<int>(seats));
     found = true;
   }
-  if (found && attempt.set.role == PmuRole::core && attempt.set.general_counters == 0)
+  if (found && attempt.set.role == PmuRole::core && attempt.set.general_counters == 0 &&
+      !pmu.general_counters)
     pmu.general_counters = most_seats;
   return found;
 }

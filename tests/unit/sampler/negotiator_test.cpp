@@ -90,6 +90,13 @@ TEST_CASE_FIXTURE(ScriptedKernel, "the kernel says how many counters there are")
   CHECK_FALSE(negotiator.has_passing_facts());
 }
 
+TEST_CASE_FIXTURE(ScriptedKernel, "the kernel has the last word on a table's counters") {
+  // The table ties this event to counter 1, and this kernel to none.
+  const Selection selection = selecting({}, {"INST_RETIRED.PREC_DIST + INST_RETIRED.PREC_DIST:u"});
+  CHECK(make_plan(selection, machine, test::with_counters(4), {}).sets[0].rotates);
+  CHECK_FALSE(settle(selection).sets[0].rotates);
+}
+
 TEST_CASE_FIXTURE(ScriptedKernel, "a refused event costs only its metrics") {
   refusal = [](auto group) { return group.back().config[0] == 0x13 ? ENXIO : 0; };
   const Plan plan = settle(eight_events());
