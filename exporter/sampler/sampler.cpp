@@ -14,6 +14,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr std::chrono::seconds kLongestFirstWindow(1);
+
 // The last window, less what the pause has closed. It is served until the paused plan has one.
 Snapshot as_paused(const Snapshot* last, const Session& session) {
   Snapshot snapshot =
@@ -48,12 +50,14 @@ class Timekeeper {
   void end_window() {
     publish(session_.end_window());
     plan_has_had_a_window_ = true;
+    if (session_.needs_new_plan()) hold_last_window();
     if (session_.adapt()) {
       on_new_plan();
       return;
     }
     const Clock::time_point now = Clock::now();
     if (retry_at_ && now >= *retry_at_) {
+      hold_last_window();
       session_.retry_refusals();
       on_new_plan();
       return;
@@ -63,11 +67,20 @@ class Timekeeper {
     if (deadline_ < now + interval() / 2) deadline_ = now + interval();
   }
 
+  // Planning and the new plan's first window can outlast three short intervals. The last window is served
+  // until then, as if the interval were as long as a first window may be.
+  void hold_last_window() {
+    if (!last_ || last_->interval >= kLongestFirstWindow) return;
+    Snapshot held = *last_;
+    held.interval = kLongestFirstWindow;
+    publish(std::move(held));
+  }
+
   void on_new_plan() {
     log_what_is_new();
     if (session_.paused()) publish(as_paused(last_.get(), session_));
     const Clock::time_point now = Clock::now();
-    deadline_ = now + std::min<Clock::duration>(interval(), std::chrono::seconds(1));
+    deadline_ = now + std::min<Clock::duration>(interval(), kLongestFirstWindow);
     plan_has_had_a_window_ = false;
 
     constexpr int kFirstWaitInWindows = 8;
@@ -171,6 +184,7 @@ void Sampler::run() {
       timekeeper.end_window();
       continue;
     }
+    timekeeper.hold_last_window();
     if (paused != session.paused()) session.set_paused(paused);
     if (job) session.change_job(std::move(job->first), std::move(job->second));
     timekeeper.on_new_plan();

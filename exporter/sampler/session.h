@@ -36,6 +36,7 @@ class Session {
   // After a window: replans if the machine has changed or a group starves, and says whether it did.
   // Otherwise reopens what broke.
   bool adapt();
+  bool needs_new_plan() const { return changed_machine_ || is_starving(); }
   bool is_starving() const { return findings_.starving.has_value(); }
 
   // These three replan. What the running window has counted still goes into the totals.

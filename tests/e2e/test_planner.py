@@ -120,3 +120,17 @@ def test_frozen_counters_give_no_value_and_a_long_window_does_not_overflow(pmu, 
     moving = exporter.scrape_until(advance_by_a_day)
     assert moving.value("pmu_cycles_per_second") == approx(rate, rel=0.001)
     assert moving.value("pmu_exporter_reopened_groups_total") > 0
+
+
+def test_the_last_window_is_served_until_a_slower_plan_has_one(pmu):
+    exporter = pmu.on("skylakex-2s").serve(config={"groups": ["core"], "interval": "100ms"})
+    exporter.wait_for("pmu_cycles_per_second")
+    exporter.config_path.write_text("{groups: [core, branch], interval: 1h}")
+    exporter.wait_for_log("reloaded")
+    exporter.wait_for_log(r"measuring 8 metrics")
+
+    def has_new_window(scrape):
+        assert scrape.find("pmu_cycles_per_second")
+        return scrape.find("pmu_branches_per_second")
+
+    exporter.scrape_until(has_new_window)
