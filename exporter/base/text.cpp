@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <map>
 #include <numeric>
 
@@ -85,10 +86,10 @@ std::optional<double> parse_double(std::string_view text) {
 
 bool matches_glob(const std::string& pattern, const std::string& text) {
   // fnmatch is slow, and most patterns differ from the text before their first wildcard.
-  const size_t wildcard = pattern.find_first_of("*?[\\");
+  const size_t wildcard = std::strcspn(pattern.c_str(), "*?[\\");
   const auto start = [&](std::string_view whole) { return whole.substr(0, wildcard); };
   if (!equal_ignoring_case(start(pattern), start(text))) return false;
-  if (wildcard == std::string::npos) return true;
+  if (wildcard == pattern.size()) return text.size() == wildcard;
   return fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
 }
 
