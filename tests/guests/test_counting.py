@@ -32,6 +32,7 @@ def test_instructions_per_cycle_are_served(boot, name):
     guest = boot(name, shift=3, cpus=1)
     guest.run(ENDLESS_LOOP)
     guest.serve({"interval": "500ms"})
+    guest.run("sleep 1.1")  # For a window of the loop alone: QEMU's POWER misses instructions when programs start.
     # QEMU's cycle is a nanosecond, and this guest's instruction takes 8 of them.
     assert guest.scrape().value(IPC) == pytest.approx(1 / 8, rel=0.02)
 

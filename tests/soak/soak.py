@@ -104,11 +104,11 @@ class Soak:
 
 
 def judge(usages: list[Usage]) -> bool:
-    """The first tenth is the warm-up. The tenth after it is compared with the last."""
+    """The first tenth is the warm-up. The peak of the tenth after it is compared with that of the last."""
     tenth = max(len(usages) // 10, 1)
     settled = usages[tenth:]
     descriptors = sorted({usage.descriptors for usage in settled})
-    early, late = (statistics.median(usage.own_bytes for usage in part) for part in (settled[:tenth], settled[-tenth:]))
+    early, late = (max(usage.own_bytes for usage in part) for part in (settled[:tenth], settled[-tenth:]))
     resident = statistics.median(usage.resident_bytes for usage in settled[:tenth])
     growth = (late - early) / resident
     print(f"descriptors {descriptors}; RSS {resident / 2**20:.1f} MiB after the warm-up, growing by {growth:+.1%}")
@@ -136,10 +136,10 @@ def main() -> None:
             program.stop_all()
     print(f"{len(soak.window_ends)} windows, {soak.reloads} reloads, {soak.scrapes} scrapes "
           f"({soak.stale_scrapes} of a stale window)")
-    if soak.stale_scrapes > MOST_STALE_SHARE * soak.scrapes:
-        sys.exit("the sampler fell behind too often")
     if not judge(usages):
         sys.exit("descriptors or memory did not stay flat")
+    if soak.stale_scrapes > MOST_STALE_SHARE * soak.scrapes:
+        sys.exit("the sampler fell behind too often")
 
 
 if __name__ == "__main__":
