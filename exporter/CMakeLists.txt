@@ -1,13 +1,11 @@
+find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-foreach(part base yaml model formula host counters workloads catalog plan evaluate sampler web app)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
-    add_subdirectory(${part})
-  endif()
+foreach(part base yaml model formula host counters workloads catalog bind schedule plan evaluate sources sampler http
+        report process settings app packaging)
+  add_subdirectory(${part})
 endforeach()
-
-add_subdirectory(packaging)

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
-#include "app/capabilities.h"
 #include "app/commands.h"
-#include "app/page.h"
-#include "app/setup.h"
+#include "process/capabilities.h"
+#include "process/output.h"
+#include "report/page.h"
+#include "report/web_server.h"
+#include "settings/setup.h"
 
 namespace pmu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/flags.h"
+#include "settings/flags.h"
 
 namespace pmu {
 

@@ -1,18 +1,18 @@
 #include <algorithm>
 
-#include "app/capabilities.h"
 #include "app/commands.h"
-#include "app/config.h"
-#include "app/descriptor_budget.h"
-#include "app/explanation.h"
-#include "app/json_output.h"
-#include "app/page.h"
-#include "app/setup.h"
 #include "base/input_error.h"
 #include "base/text.h"
 #include "catalog/library.h"
 #include "plan/check_selection.h"
 #include "plan/offer.h"
+#include "process/capabilities.h"
+#include "process/descriptor_budget.h"
+#include "process/output.h"
+#include "report/explanation.h"
+#include "report/json_output.h"
+#include "settings/config.h"
+#include "settings/setup.h"
 
 namespace pmu {
 namespace {

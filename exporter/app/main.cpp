@@ -1,10 +1,10 @@
 #include <exception>
 
 #include "app/commands.h"
-#include "app/flags.h"
-#include "app/log.h"
-#include "app/page.h"
 #include "base/input_error.h"
+#include "process/log.h"
+#include "process/output.h"
+#include "settings/flags.h"
 
 namespace pmu {
 namespace {

@@ -4,17 +4,18 @@
 #include <csignal>
 #include <cstdio>
 
-#include "app/capabilities.h"
 #include "app/commands.h"
-#include "app/descriptor_budget.h"
-#include "app/held_command.h"
-#include "app/json_output.h"
-#include "app/page.h"
-#include "app/setup.h"
-#include "app/signals.h"
-#include "app/snapshot_table.h"
 #include "base/files.h"
+#include "process/capabilities.h"
+#include "process/descriptor_budget.h"
+#include "process/held_command.h"
+#include "process/output.h"
+#include "process/signals.h"
+#include "report/json_output.h"
+#include "report/snapshot_table.h"
+#include "report/web_server.h"
 #include "sampler/measure.h"
+#include "settings/setup.h"
 #include "yaml/duration.h"
 
 namespace pmu {

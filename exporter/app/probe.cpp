@@ -11,7 +11,7 @@
 #include "app/commands.h"
 #include "base/descriptor.h"
 #include "base/files.h"
-#include "web/listen_address.h"
+#include "http/listen_address.h"
 
 namespace pmu {
 namespace {

@@ -7,17 +7,18 @@
 #include <csignal>
 
 #include "app/commands.h"
-#include "app/config_file.h"
-#include "app/descriptor_budget.h"
-#include "app/path_watch.h"
-#include "app/privileges.h"
-#include "app/service_manager.h"
-#include "app/setup.h"
-#include "app/signals.h"
 #include "base/files.h"
 #include "base/input_error.h"
 #include "base/version.h"
+#include "process/descriptor_budget.h"
+#include "process/service_manager.h"
+#include "process/signals.h"
+#include "report/web_server.h"
 #include "sampler/sampler.h"
+#include "settings/config_file.h"
+#include "settings/path_watch.h"
+#include "settings/privileges.h"
+#include "settings/setup.h"
 #include "yaml/duration.h"
 
 namespace pmu {

@@ -4,12 +4,6 @@
 
 namespace pmu {
 
-ReadingTable make_reading_table(const CounterSet& set) {
-  ReadingTable table{.groups_per_row = set.groups.size()};
-  for (const CounterGroup& group : set.groups) table.counts_per_row += group.members.size();
-  return table;
-}
-
 Estimator::Estimator(const CounterSet& set, Subject subject) : set_(set), subject_(subject) {
   size_t position = 0;
   for (const CounterGroup& group : set.groups) {

@@ -54,7 +54,4 @@ class Estimator {
   double all_running_ns_ = 0;
 };
 
-// An empty table with the row sizes of a set.
-ReadingTable make_reading_table(const CounterSet& set);
-
 }  // namespace pmu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <iterator>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -138,6 +139,25 @@ bool pmu_name_covers(std::string_view pattern, std::string_view box_name) {
   const bool continues_number =
       !first.empty() && kDigits.find(first.back()) != std::string_view::npos && !box_name.starts_with('_');
   return box_name.empty() || (is_box_suffix(box_name) && !continues_number);
+}
+
+// The driver puts one CPU of each package, cache or core in a box's cpumask. So the box counts for the
+// coarsest scope that separates those CPUs. With one for each socket, nothing says which NUMA node it serves.
+Scope scope_of_boxes(const Topology& topology, const std::vector<const Pmu*>& boxes) {
+  for (const Scope scope :
+       {Scope::socket, Scope::l3, Scope::die, Scope::numa_node, Scope::core, Scope::cpu}) {
+    std::set<TopologyKey> served;
+    bool separates = true;
+    for (const Pmu* box : boxes) {
+      std::set<TopologyKey> positions;
+      for (const int cpu : box->cpus) positions.insert(topology.find(cpu)->key(scope));
+      separates &= positions.size() == box->cpus.size();
+      served.merge(positions);
+    }
+    // A PMU that is read in only some of the places may count for the others too.
+    if (separates) return served.size() == topology.count(scope) ? scope : Scope::system;
+  }
+  return Scope::system;
 }
 
 }  // namespace pmu

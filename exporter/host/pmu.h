@@ -11,6 +11,7 @@
 
 #include "host/cpu_list.h"
 #include "host/roots.h"
+#include "host/topology.h"
 
 namespace pmu {
 
@@ -67,5 +68,8 @@ std::vector<Pmu> read_pmus(const Roots& roots, const CpuList& online);
 
 // Whether a table's or a formula's name for a PMU, such as uncore_imc or "hisi_sccl,l3c", takes in the box.
 bool pmu_name_covers(std::string_view pattern, std::string_view box_name);
+
+// The finest scope at which the counts of these shared boxes can be told apart.
+Scope scope_of_boxes(const Topology& topology, const std::vector<const Pmu*>& boxes);
 
 }  // namespace pmu

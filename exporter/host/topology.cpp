@@ -59,10 +59,10 @@ void read_l3(const std::string& cpu_folder, std::map<int, int>& l3_of_cpu) {
 
 // Some Arm firmware numbers the cores of each cluster from 0. There a core goes by its first thread.
 void make_core_ids_distinct(std::vector<Cpu>& cpus, const std::map<int, int>& first_thread_of_cpu) {
-  std::map<std::array<int, 3>, int> owners;
+  std::map<TopologyKey, int> owners;
   const bool distinct = std::ranges::all_of(cpus, [&](const Cpu& cpu) {
     const int first_thread = first_thread_of_cpu.at(cpu.number);
-    return owners.try_emplace(cpu.position(Scope::core), first_thread).first->second == first_thread;
+    return owners.try_emplace(cpu.key(Scope::core), first_thread).first->second == first_thread;
   });
   if (distinct) return;
   for (Cpu& cpu : cpus) cpu.core = first_thread_of_cpu.at(cpu.number);
@@ -74,17 +74,11 @@ std::string_view to_string(Scope scope) {
   return kScopeNames.at(static_cast<size_t>(scope));
 }
 
-std::optional<Scope> parse_scope(std::string_view name) {
-  const auto* const found = std::ranges::find(kScopeNames, to_lower(name));
-  if (found == kScopeNames.end()) return std::nullopt;
-  return static_cast<Scope>(found - kScopeNames.begin());
-}
-
 int Cpu::id(Scope scope) const {
   return std::array{0, socket, die, numa_node, l3, core, number}.at(static_cast<size_t>(scope));
 }
 
-std::array<int, 3> Cpu::position(Scope scope) const {
+TopologyKey Cpu::key(Scope scope) const {
   switch (scope) {
     case Scope::die:
     case Scope::l3:
@@ -102,8 +96,8 @@ const Cpu* Topology::find(int number) const {
 }
 
 size_t Topology::count(Scope scope) const {
-  std::set<std::array<int, 3>> positions;
-  for (const Cpu& cpu : cpus) positions.insert(cpu.position(scope));
+  std::set<TopologyKey> positions;
+  for (const Cpu& cpu : cpus) positions.insert(cpu.key(scope));
   return positions.size();
 }
 

@@ -19,7 +19,9 @@ inline constexpr std::array<std::string_view, 7> kScopeNames{"system", "socket",
                                                              "l3",     "core",   "cpu"};
 
 std::string_view to_string(Scope scope);
-std::optional<Scope> parse_scope(std::string_view name);  // In any letter case.
+
+// Equal for two CPUs exactly if they are in the same socket, die, core and so on.
+using TopologyKey = std::array<int, 3>;
 
 struct Cpu {
   int number = 0;
@@ -31,8 +33,7 @@ struct Cpu {
 
   // The value of the scope's label.
   int id(Scope scope) const;
-  // Equal for two CPUs exactly if they are in the same socket, die, core and so on.
-  std::array<int, 3> position(Scope scope) const;
+  TopologyKey key(Scope scope) const;
 };
 
 struct Topology {

@@ -1,1 +1,1 @@
-pmu_add_part(plan USES base catalog formula host model)
+pmu_add_part(plan USES bind schedule)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plan/candidates.h"
-#include "plan/packing.h"
+#include "schedule/packing.h"
 
 namespace pmu {
 

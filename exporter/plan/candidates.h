@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "bind/binder.h"
 #include "catalog/library.h"
-#include "plan/binder.h"
 #include "plan/places.h"
 #include "plan/planner.h"
 

@@ -6,9 +6,9 @@
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "bind/generic_events.h"
 #include "catalog/other_cpus.h"
 #include "plan/candidates.h"
-#include "plan/generic_events.h"
 
 namespace pmu {
 namespace {

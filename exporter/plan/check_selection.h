@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/machine.h"
-#include "plan/selection.h"
+#include "bind/machine.h"
+#include "bind/selection.h"
 
 namespace pmu {
 

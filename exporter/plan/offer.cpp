@@ -5,8 +5,8 @@
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "bind/generic_events.h"
 #include "plan/candidates.h"
-#include "plan/generic_events.h"
 
 namespace pmu {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "bind/machine.h"
+#include "bind/selection.h"
 #include "model/reason.h"
-#include "plan/machine.h"
-#include "plan/selection.h"
 
 namespace pmu {
 

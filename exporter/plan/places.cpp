@@ -6,15 +6,12 @@
 namespace pmu {
 namespace {
 
-using Position = std::array<int, 3>;
-
 // Whether each place of `inner` lies within one place of `outer`.
 bool nests_in(const Topology& topology, Scope inner, Scope outer) {
   if (inner == outer || inner == Scope::cpu || outer == Scope::system) return true;
-  std::map<Position, Position> outer_of_inner;
+  std::map<TopologyKey, TopologyKey> outer_of_inner;
   return std::ranges::all_of(topology.cpus, [&](const Cpu& cpu) {
-    return outer_of_inner.try_emplace(cpu.position(inner), cpu.position(outer)).first->second ==
-           cpu.position(outer);
+    return outer_of_inner.try_emplace(cpu.key(inner), cpu.key(outer)).first->second == cpu.key(outer);
   });
 }
 
@@ -29,19 +26,19 @@ std::vector<Scope> label_scopes(const Topology& topology, Scope scope) {
 
 Place describe_place(const std::vector<const Cpu*>& cpus, const Pmu* core_type, const CpuList& excluded) {
   Place place;
-  std::set<Position> counted_cores;
-  std::set<Position> excluded_cores;
-  std::set<Position> cores;
-  std::set<Position> dies;
-  std::set<Position> sockets;
+  std::set<TopologyKey> counted_cores;
+  std::set<TopologyKey> excluded_cores;
+  std::set<TopologyKey> cores;
+  std::set<TopologyKey> dies;
+  std::set<TopologyKey> sockets;
   for (const Cpu* cpu : cpus) {
-    dies.insert(cpu->position(Scope::die));
-    sockets.insert(cpu->position(Scope::socket));
+    dies.insert(cpu->key(Scope::die));
+    sockets.insert(cpu->key(Scope::socket));
     const bool is_excluded = contains(excluded, cpu->number);
     place.has_excluded_cpu |= is_excluded;
     if (core_type != nullptr && !contains(core_type->cpus, cpu->number)) continue;
-    cores.insert(cpu->position(Scope::core));
-    (is_excluded ? excluded_cores : counted_cores).insert(cpu->position(Scope::core));
+    cores.insert(cpu->key(Scope::core));
+    (is_excluded ? excluded_cores : counted_cores).insert(cpu->key(Scope::core));
     if (!is_excluded) place.counted.push_back(cpu->number);
   }
   place.cores = cores.size();
@@ -52,25 +49,6 @@ Place describe_place(const std::vector<const Cpu*>& cpus, const Pmu* core_type, 
 }
 
 }  // namespace
-
-// The driver puts one CPU of each package, cache or core in a box's cpumask. So the box counts for the
-// coarsest scope that separates those CPUs. With one for each socket, nothing says which NUMA node it serves.
-Scope scope_of_boxes(const Topology& topology, const std::vector<const Pmu*>& boxes) {
-  for (const Scope scope :
-       {Scope::socket, Scope::l3, Scope::die, Scope::numa_node, Scope::core, Scope::cpu}) {
-    std::set<Position> served;
-    bool separates = true;
-    for (const Pmu* box : boxes) {
-      std::set<Position> positions;
-      for (const int cpu : box->cpus) positions.insert(topology.find(cpu)->position(scope));
-      separates &= positions.size() == box->cpus.size();
-      served.merge(positions);
-    }
-    // A PMU that is read in only some of the places may count for the others too.
-    if (separates) return served.size() == topology.count(scope) ? scope : Scope::system;
-  }
-  return Scope::system;
-}
 
 Scope nearest_scope(const Topology& topology, Scope wanted, const std::vector<Scope>& needed) {
   const auto suits = [&](Scope scope) {
@@ -91,8 +69,8 @@ Scope nearest_scope(const Topology& topology, Scope wanted, const std::vector<Sc
 }
 
 Places::Places(const Topology& topology, Scope scope, const Pmu* core_type, const CpuList& excluded) {
-  std::map<Position, std::vector<const Cpu*>> members;
-  for (const Cpu& cpu : topology.cpus) members[cpu.position(scope)].push_back(&cpu);
+  std::map<TopologyKey, std::vector<const Cpu*>> members;
+  for (const Cpu& cpu : topology.cpus) members[cpu.key(scope)].push_back(&cpu);
 
   const std::vector<Scope> labelled = label_scopes(topology, scope);
   auto labels = std::make_shared<std::vector<Labels>>();

@@ -11,9 +11,6 @@
 
 namespace pmu {
 
-// The finest scope at which the counts of these shared boxes can be told apart.
-Scope scope_of_boxes(const Topology& topology, const std::vector<const Pmu*>& boxes);
-
 // The scope nearest to `wanted` whose every place holds whole places of each of the `needed` scopes.
 Scope nearest_scope(const Topology& topology, Scope wanted, const std::vector<Scope>& needed);
 

@@ -24,4 +24,10 @@ size_t Plan::descriptors() const {
   return count;
 }
 
+ReadingTable make_reading_table(const CounterSet& set) {
+  ReadingTable table{.groups_per_row = set.groups.size()};
+  for (const CounterGroup& group : set.groups) table.counts_per_row += group.members.size();
+  return table;
+}
+
 }  // namespace pmu

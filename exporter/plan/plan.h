@@ -9,12 +9,11 @@
 #include "host/pmu.h"
 #include "host/topology.h"
 #include "model/event.h"
+#include "model/readings.h"
 #include "model/snapshot.h"
+#include "model/subject.h"
 
 namespace pmu {
-
-// Whose activity is counted.
-enum class Subject : uint8_t { host, cgroups, command };
 
 struct PlannedEvent {
   EventCode code;  // With the type of the set's first box.
@@ -134,5 +133,8 @@ struct Plan {
 
   size_t descriptors() const;
 };
+
+// An empty table with the row sizes of a set.
+ReadingTable make_reading_table(const CounterSet& set);
 
 }  // namespace pmu

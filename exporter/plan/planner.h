@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <limits>
 
-#include "plan/kernel_facts.h"
-#include "plan/machine.h"
+#include "bind/machine.h"
+#include "bind/selection.h"
+#include "model/kernel_facts.h"
 #include "plan/plan.h"
-#include "plan/selection.h"
 
 namespace pmu {
 

@@ -1,2 +1,1 @@
-pmu_add_part(sampler USES base catalog counters evaluate host model plan workloads
-  LIBRARIES spdlog::spdlog Threads::Threads)
+pmu_add_part(sampler USES evaluate sources LIBRARIES spdlog::spdlog Threads::Threads)

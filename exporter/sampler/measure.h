@@ -8,7 +8,7 @@
 
 #include "model/snapshot.h"
 #include "plan/plan.h"
-#include "sampler/job.h"
+#include "sources/job.h"
 
 namespace pmu {
 

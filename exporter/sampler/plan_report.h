@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "sampler/cgroup_watch.h"
+#include "sources/cgroup_watch.h"
 
 namespace pmu {
 

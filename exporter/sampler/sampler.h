@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "model/snapshot.h"
-#include "sampler/job.h"
+#include "sources/job.h"
 
 namespace pmu {
 

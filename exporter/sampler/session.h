@@ -9,11 +9,11 @@
 #include "evaluate/evaluator.h"
 #include "host/fingerprint.h"
 #include "plan/planner.h"
-#include "sampler/cgroup_watch.h"
-#include "sampler/inspector.h"
-#include "sampler/job.h"
-#include "sampler/negotiator.h"
-#include "sampler/open_counters.h"
+#include "sources/cgroup_watch.h"
+#include "sources/inspector.h"
+#include "sources/job.h"
+#include "sources/negotiator.h"
+#include "sources/open_counters.h"
 
 namespace pmu {
 

@@ -8,7 +8,7 @@
 #include <ctime>
 
 #include "plan/planner.h"
-#include "sampler/job.h"
+#include "sources/job.h"
 
 int main(int count, char** arguments) {
   if (count != 5) errx(2, "usage: plan-once SYSFS PROCFS TABLES GROUP");

@@ -1,4 +1,4 @@
-#include "plan/event_syntax.h"
+#include "bind/event_syntax.h"
 
 #include "base/input_error.h"
 #include "base/text.h"

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "base/files.h"
+#include "base/valid_text.h"
 #include "scratch_tree.h"
 
 namespace pmu {
@@ -37,6 +38,16 @@ TEST_CASE("a file past the limit is refused") {
   CHECK(read_file(tree.path("file"), 5) == "12345");
   CHECK_FALSE(read_file(tree.path("file"), 4));
   CHECK(errno == EFBIG);
+}
+
+TEST_CASE("control characters and broken UTF-8 are escaped, and other text is left alone") {
+  CHECK(printable("Größe \"a\\-b\"") == "Größe \"a\\-b\"");
+  CHECK(printable("a\x1B[2J\nb") == R"(a\x1b[2J\nb)");
+  CHECK(printable("a\xC2\x9Bz") == R"(a\x9bz)");
+  CHECK(printable(std::string("a\0z", 3)) == R"(a\x00z)");
+  CHECK(printable("a\xFFz") == R"(a\xffz)");
+  CHECK(printable("caf\xE9") == R"(caf\xe9)");
+  CHECK(printable("caf\xE9\n\x1B then") == R"(caf\xe9\n\x1b then)");
 }
 
 }  // namespace pmu

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "plan/packing.h"
+#include "schedule/packing.h"
 #include "small_machine.h"
 
 namespace pmu {

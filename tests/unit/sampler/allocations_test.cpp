@@ -4,8 +4,8 @@
 #include <new>
 
 #include "evaluate/evaluator.h"
-#include "sampler/inspector.h"
 #include "small_machine.h"
+#include "sources/inspector.h"
 
 namespace {
 

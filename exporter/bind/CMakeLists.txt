@@ -1,0 +1,1 @@
+pmu_add_part(bind USES base catalog formula host model)

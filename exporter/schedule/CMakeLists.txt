@@ -1,0 +1,1 @@
+pmu_add_part(schedule USES catalog model)

@@ -1,0 +1,65 @@
+#include "settings/setup.h"
+
+#include <spdlog/spdlog.h>
+
+#include "base/files.h"
+#include "plan/check_selection.h"
+#include "settings/config.h"
+#include "settings/path_watch.h"
+#include "yaml/document.h"
+
+namespace pmu {
+namespace {
+
+std::string find_installed_tables() {
+  // The link still names the old path, with " (deleted)" at its end, after an upgrade has replaced the
+  // program.
+  const std::string program = read_link("/proc/self/exe").value_or("");
+  const std::string folder = parent_folder(program);
+  for (const std::string& prefix : {folder, parent_folder(folder)}) {
+    std::string tables = prefix + "/share/pmu-exporter/arch";
+    if (path_exists(tables)) return tables;
+  }
+  spdlog::warn(
+      "no share/pmu-exporter/arch is installed beside {}, so there are no vendor tables; see --path.tables",
+      program);
+  return "";
+}
+
+}  // namespace
+
+std::string read_config_text(const Flags& flags) {
+  return flags.config_file.empty() ? "" : read_yaml_text(flags.config_file);
+}
+
+Job make_job(const Flags& flags, const std::string& config_text) {
+  Job job = parse_config(config_text, flags.config_file);
+  if (flags.groups) job.selection.groups = read_names(*flags.groups, "--groups");
+  job.selection.scope = flags.scope.value_or(job.selection.scope);
+  job.selection.interval = flags.interval.value_or(job.selection.interval);
+  if (job.cgroups) {
+    job.cgroups->cgroupfs = flags.cgroupfs;
+    job.cgroups->container_logs = flags.container_logs;
+  }
+  job.roots = flags.roots;
+  job.tables = flags.tables ? *flags.tables : find_installed_tables();
+  return job;
+}
+
+Setup check_job(Job job) {
+  Setup setup{.job = std::move(job)};
+  setup.machine = read_machine(setup.job);
+  Machine observed = setup.machine;
+  observed.find_tracepoint = [&](const std::string& subsystem, const std::string& name) {
+    setup.uses_tracepoints = true;
+    return setup.machine.find_tracepoint(subsystem, name);
+  };
+  check_selection(setup.job.selection, observed);
+  return setup;
+}
+
+bool pause_is_asked(const Flags& flags) {
+  return !list_folder(flags.pause_folder).empty();
+}
+
+}  // namespace pmu

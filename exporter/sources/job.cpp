@@ -1,0 +1,35 @@
+#include "sources/job.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+namespace pmu {
+
+Machine read_machine(const Job& job, EventDescriptions descriptions) {
+  Machine machine{.host = read_host(job.roots)};
+  const Host& host = machine.host;
+  CatalogRequest request{.tables = job.tables,
+                         .architecture = host.identity.architecture,
+                         .vendor = host.identity.vendor,
+                         .descriptions = descriptions};
+  const std::vector<const Pmu*> cores = host.core_pmus();
+  for (const Pmu* core : cores) {
+    if (cores.size() > 1 && !core->midr.empty()) request.cpu_ids[core->name] = core->midr;
+  }
+  if (request.cpu_ids.empty()) request.cpu_ids[""] = host.identity.cpu_id;
+  for (const Pmu& pmu : host.pmus) {
+    if (pmu.identifier.empty() || std::ranges::count(request.pmu_identifiers, pmu.identifier) > 0) continue;
+    request.pmu_identifiers.push_back(pmu.identifier);
+  }
+  machine.catalog = std::make_shared<const Catalog>(request);
+  for (const std::string& problem : machine.catalog->problems()) {
+    spdlog::warn("a vendor table is damaged, and what it defines is missing: {}", problem);
+  }
+  machine.find_tracepoint = [roots = job.roots](const std::string& subsystem, const std::string& name) {
+    return read_tracepoint(roots, subsystem, name);
+  };
+  return machine;
+}
+
+}  // namespace pmu

@@ -1,0 +1,225 @@
+#include "sources/negotiator.h"
+
+#include <algorithm>
+#include <cerrno>
+
+namespace pmu {
+namespace {
+
+// A PMU that takes this many copies of an event has no limit that we need to know.
+constexpr size_t kManyCopies = 32;
+// Past this many, conflicts are not a few odd pairs, but a sign that the groups are too large.
+constexpr size_t kMostConflicts = 48;
+// A few are enough for the next plan to draw its lesson.
+constexpr int kMostLessonsInRound = 12;
+// Past this many events that never run alone, all general counters are taken to be held.
+constexpr int kMostIdleEvents = 3;
+
+Placement placement_of(const Target& target) {
+  return {.kind = target.cpu < 0 ? Placement::Kind::caller : Placement::Kind::cpu, .cpu = target.cpu};
+}
+
+}  // namespace
+
+bool Negotiator::review(const Plan& plan) {
+  const KernelFacts before = facts_;
+  for (const CounterSet& set : plan.sets) {
+    // The kernel's own counts always fit, and closing a tracepoint is slow: they are just opened.
+    if (set.role == PmuRole::software || set.targets.empty()) continue;
+    if (set.probe && !facts_.pmus.contains(set.pmu)) {
+      count_general_counters(set);
+      continue;
+    }
+    int lessons = 0;
+    for (const CounterGroup& group : set.groups) {
+      if (review_group(set, group, trial_target(set))) ++lessons;
+      // Seeing a stall takes time, and its lesson holds for the other groups.
+      if (last_trial_stalled_) break;
+      if (lessons >= kMostLessonsInRound && !facts_.pmus[set.pmu].conflicts.empty()) break;
+    }
+    if (unexplained_starving_.erase(set.pmu) > 0 && lessons == 0) {
+      make_smaller(set, set.groups.front().members.size() - 1);
+    }
+  }
+  return facts_ != before;
+}
+
+const Target& Negotiator::trial_target(const CounterSet& set) const {
+  const auto suspect = suspect_targets_.find(set.pmu);
+  if (suspect == suspect_targets_.end()) return set.targets.front();
+  const auto same = std::ranges::find_if(set.targets, [&](const Target& target) {
+    return target.box == suspect->second.box && target.cpu == suspect->second.cpu;
+  });
+  return same != set.targets.end() ? *same : set.targets.front();
+}
+
+void Negotiator::count_general_counters(const CounterSet& set) {
+  const std::vector<EventCode> copies(kManyCopies, *set.probe);
+  const Attempt attempt{set, copies, copies, placement_of(trial_target(set))};
+  const Trial trial = try_group_(copies, attempt.placement, TrialDepth::opens);
+  if (trial.working == 0 && learn_from_refusal(attempt, *set.probe, trial.error)) return;
+  PmuFacts& pmu = facts_.pmus[set.pmu];
+  if (trial.working > 0 && trial.working < kManyCopies)
+    pmu.general_counters = static_cast<int>(trial.working);
+  if (!pmu.general_counters) return;
+
+  Attempt limited{.set = set, .placement = attempt.placement};
+  for (const PlannedEvent& event : set.events) {
+    if (event.limited_by_table) limited.codes.push_back(event.code);
+  }
+  limited.keys = limited.codes;
+  learn_seats(limited);
+}
+
+bool Negotiator::review_group(const CounterSet& set, const CounterGroup& group, const Target& target) {
+  Attempt attempt{.set = set, .codes = set.codes(group, target), .placement = placement_of(target)};
+  for (const size_t member : group.members) attempt.keys.push_back(set.events[member].code);
+  // Our own thread may be on the other core type, where a group rightly never runs.
+  if (set.role == PmuRole::software || (target.cpu < 0 && set.one_of_several_core_types)) {
+    attempt.depth = TrialDepth::opens;
+  }
+  const Trial trial = try_group_(attempt.codes, attempt.placement, attempt.depth);
+  last_trial_stalled_ = trial.working < attempt.codes.size() && trial.error == 0;
+  if (trial.working == attempt.codes.size()) return false;
+
+  const KernelFacts before = facts_;
+  if (last_trial_stalled_) {
+    learn_from_stall(attempt, trial.working);
+  } else if (!learn_lone_refusals(attempt, trial.working, attempt.codes.size()) && !learn_seats(attempt)) {
+    learn_conflict(attempt, trial.working);
+  }
+  return facts_ != before;
+}
+
+// Whether the refusal is about how all events are opened, rather than about this one.
+bool Negotiator::learn_from_refusal(const Attempt& attempt, const EventCode& code, int error) {
+  const auto opens = [&](const EventCode& changed) {
+    return changed != code && try_group_({&changed, 1}, attempt.placement, TrialDepth::opens).working == 1;
+  };
+  EventCode changed = code;
+  if (error == EACCES && attempt.placement.kind == Placement::Kind::caller && !facts_.user_mode_only) {
+    changed.exclude_kernel = true;
+    changed.exclude_hypervisor = true;
+    facts_.user_mode_only = opens(changed);
+    return facts_.user_mode_only;
+  }
+  if ((error == EOPNOTSUPP || error == EINVAL || error == EBUSY) && attempt.set.role == PmuRole::core) {
+    changed.exclude_guest = true;
+    if (!opens(changed)) return false;
+    facts_.must_exclude_guest = true;
+    return true;
+  }
+  return false;
+}
+
+// Some events only open behind their group's leader.
+Trial Negotiator::try_alone(const Attempt& attempt, size_t member, size_t copies, TrialDepth depth) const {
+  std::vector<EventCode> codes(copies, attempt.codes[member]);
+  const Trial alone = try_group_(codes, attempt.placement, depth);
+  if (alone.working > 0 || alone.error != EINVAL || member == 0) return alone;
+  codes.insert(codes.begin(), attempt.codes.front());
+  const Trial led = try_group_(codes, attempt.placement, depth);
+  return led.working > 0 ? Trial{led.working - 1, led.error} : alone;
+}
+
+bool Negotiator::learn_lone_refusals(const Attempt& attempt, size_t first, size_t end) {
+  bool found = false;
+  for (size_t member = first; member < end; ++member) {
+    const Trial trial = try_alone(attempt, member, 1, TrialDepth::opens);
+    if (trial.working > 0) continue;
+    if (learn_from_refusal(attempt, attempt.codes[member], trial.error)) return true;
+    facts_.refusals[{attempt.set.pmu, attempt.keys[member]}] = trial.error;
+    found = true;
+  }
+  return found;
+}
+
+void Negotiator::learn_from_stall(const Attempt& attempt, size_t working) {
+  met_contention_ = true;
+  const CounterSet& set = attempt.set;
+  if (working > 0 && try_alone(attempt, working, 1, TrialDepth::runs).working > 0) {
+    make_smaller(set, working);
+    return;
+  }
+  facts_.refusals[{set.pmu, attempt.keys[working]}] = kNeverRuns;
+  const auto idle = std::ranges::count_if(facts_.refusals, [&](const auto& refusal) {
+    return refusal.first.pmu == set.pmu && refusal.second == kNeverRuns;
+  });
+  if (idle >= kMostIdleEvents && set.general_counters > 0)
+    facts_.pmus[set.pmu].held_counters = set.general_counters;
+}
+
+void Negotiator::make_smaller(const CounterSet& set, size_t working) {
+  PmuFacts& pmu = facts_.pmus[set.pmu];
+  if (set.general_counters > 0) {
+    pmu.held_counters += 1;
+    return;
+  }
+  const int smaller = std::min(static_cast<int>(working), pmu.general_counters.value_or(kManyCopies) - 1);
+  pmu.general_counters = std::max(smaller, 1);
+}
+
+// As many copies of an event fit in a group as there are counters that it can use.
+bool Negotiator::learn_seats(const Attempt& attempt) {
+  PmuFacts& pmu = facts_.pmus[attempt.set.pmu];
+  bool found = false;
+  int most_seats = 0;
+  for (size_t member = 0; member < attempt.codes.size(); ++member) {
+    if (!measured_seats_.emplace(attempt.set.pmu, attempt.keys[member]).second) continue;
+    const size_t seats = try_alone(attempt, member, kManyCopies, TrialDepth::opens).working;
+    if (seats == 0 || seats == kManyCopies) continue;
+    pmu.seats[attempt.keys[member]] = static_cast<int>(seats);
+    most_seats = std::max(most_seats, static_cast<int>(seats));
+    found = true;
+  }
+  if (found && attempt.set.role == PmuRole::core && attempt.set.general_counters == 0 &&
+      !pmu.general_counters)
+    pmu.general_counters = most_seats;
+  return found;
+}
+
+// Drops each member in turn that the refusal does not depend on.
+void Negotiator::learn_conflict(const Attempt& attempt, size_t working) {
+  PmuFacts& pmu = facts_.pmus[attempt.set.pmu];
+  if (pmu.conflicts.size() >= kMostConflicts) {
+    pmu.conflicts.clear();
+    make_smaller(attempt.set, working);
+    return;
+  }
+  const auto refused_end = static_cast<ptrdiff_t>(working) + 1;
+  std::vector<EventCode> codes(attempt.codes.begin(), attempt.codes.begin() + refused_end);
+  std::vector<EventCode> keys(attempt.keys.begin(), attempt.keys.begin() + refused_end);
+  for (ptrdiff_t member = refused_end - 2; member >= 0 && codes.size() > 2; --member) {
+    std::vector<EventCode> fewer = codes;
+    fewer.erase(fewer.begin() + member);
+    // Without its leader a member can be refused for another cause.
+    if (member == 0 && try_group_({&fewer.back(), 1}, attempt.placement, TrialDepth::opens).working == 0)
+      break;
+    if (try_group_(fewer, attempt.placement, TrialDepth::opens).working != fewer.size() - 1) continue;
+    codes = std::move(fewer);
+    keys.erase(keys.begin() + member);
+  }
+  if (std::ranges::count(pmu.conflicts, keys) == 0) pmu.conflicts.push_back(std::move(keys));
+}
+
+void Negotiator::note_starving(const CounterSet& set, const Target& target) {
+  suspect_targets_[set.pmu] = target;
+  unexplained_starving_.insert(set.pmu);
+  met_contention_ = true;
+}
+
+bool Negotiator::has_passing_facts() const {
+  return met_contention_ || std::ranges::any_of(facts_.refusals, [](const auto& refusal) {
+           constexpr std::array kPassing{EACCES, EPERM, EBUSY, EMFILE, ENFILE, ENOMEM, ENODEV};
+           return std::ranges::count(kPassing, refusal.second) > 0;
+         });
+}
+
+// The suspect targets stay: that is where a larger plan would fail again.
+void Negotiator::forget() {
+  facts_ = {};
+  measured_seats_.clear();
+  met_contention_ = false;
+}
+
+}  // namespace pmu

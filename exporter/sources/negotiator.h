@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "counters/perf_event.h"
+#include "model/kernel_facts.h"
+#include "plan/plan.h"
+
+namespace pmu {
+
+using TryGroup = std::function<Trial(std::span<const EventCode>, const Placement&, TrialDepth)>;
+
+// Tries a plan's groups on the kernel, and turns what it refuses, or never runs, into facts for the next
+// plan.
+class Negotiator {
+ public:
+  explicit Negotiator(TryGroup try_group) : try_group_(std::move(try_group)) {}
+
+  const KernelFacts& facts() const { return facts_; }
+
+  // Tries each hardware group on one target. Returns whether the facts have changed.
+  bool review(const Plan& plan);
+  // The same for one group that could not be opened on a target.
+  bool review_group(const CounterSet& set, const CounterGroup& group, const Target& target);
+
+  // A group has had no turn on this target. Later reviews look there, and if they find no cause, the plan
+  // leaves one more counter to others all the same.
+  void note_starving(const CounterSet& set, const Target& target);
+
+  // Whether a fact may stop being true: another tool can let go, and a permission can be given.
+  bool has_passing_facts() const;
+  void forget();
+
+ private:
+  struct Attempt {
+    const CounterSet& set;
+    std::vector<EventCode> keys;   // As the plan has them.
+    std::vector<EventCode> codes;  // As they are opened on the target.
+    Placement placement;
+    TrialDepth depth = TrialDepth::runs;
+  };
+
+  const Target& trial_target(const CounterSet& set) const;
+  void count_general_counters(const CounterSet& set);
+  bool learn_from_refusal(const Attempt& attempt, const EventCode& code, int error);
+  bool learn_lone_refusals(const Attempt& attempt, size_t first, size_t end);
+  void learn_from_stall(const Attempt& attempt, size_t working);
+  bool learn_seats(const Attempt& attempt);
+  void learn_conflict(const Attempt& attempt, size_t working);
+  void make_smaller(const CounterSet& set, size_t working);
+  Trial try_alone(const Attempt& attempt, size_t member, size_t copies, TrialDepth depth) const;
+
+  TryGroup try_group_;
+  KernelFacts facts_;
+  std::map<std::string, Target> suspect_targets_;  // By set.
+  std::set<std::string> unexplained_starving_;
+  std::set<std::pair<std::string, EventCode>> measured_seats_;
+  bool met_contention_ = false;
+  bool last_trial_stalled_ = false;
+};
+
+}  // namespace pmu

@@ -1,0 +1,192 @@
+#include "sources/negotiator.h"
+
+#include <doctest/doctest.h>
+
+#include "small_machine.h"
+#include "sources/inspector.h"
+
+namespace pmu {
+namespace {
+
+using test::reason_of;
+using test::selecting;
+
+// A kernel with four general counters and a fixed one each for cycles, instructions and reference cycles.
+struct ScriptedKernel {
+  std::map<int, int> held_on_cpu;  // General counters that another tool has pinned.
+  bool reference_counter_is_held = false;
+  std::function<int(std::span<const EventCode> group)> refusal = [](auto /*group*/) { return 0; };
+
+  Machine machine = test::small_skylake();
+  Negotiator negotiator{[this](auto members, const Placement& placement, TrialDepth depth) {
+    return attempt(members, placement, depth);
+  }};
+
+  Trial attempt(std::span<const EventCode> members, const Placement& placement, TrialDepth depth) {
+    std::map<uint64_t, int> free_fixed{{0xc0, 1}, {0x3c, 1}, {0x300, 1}};
+    int general = 0;
+    for (size_t member = 0; member < members.size(); ++member) {
+      const uint64_t config = members[member].config[0];
+      if (free_fixed[config]-- <= 0) general += config == 0x300 ? 100 : 1;
+      if (const int error = general > 4 ? EINVAL : refusal(members.first(member + 1)); error != 0)
+        return {member, error};
+      const bool stalls =
+          general + held_on_cpu[placement.cpu] > 4 || (config == 0x300 && reference_counter_is_held);
+      if (stalls && depth == TrialDepth::runs) return {member, 0};
+    }
+    return {members.size(), 0};
+  }
+
+  // Plans until the kernel has nothing to add, and checks that every group then runs on every CPU.
+  Plan settle(Selection selection, const PlanOptions& options = {}) {
+    selection.spare_counters = 0;
+    Plan plan;
+    int rounds = 0;
+    do {
+      REQUIRE(++rounds < 20);
+      plan = make_plan(selection, machine, negotiator.facts(), options);
+    } while (negotiator.review(plan));
+    for (const CounterSet& set : plan.sets) {
+      for (const CounterGroup& group : set.groups) {
+        const Placement first{.cpu = set.targets.front().cpu};
+        CHECK(attempt(set.codes(group, set.targets.front()), first, TrialDepth::runs).working ==
+              group.members.size());
+      }
+    }
+    return plan;
+  }
+};
+
+Selection eight_events() {
+  return selecting({}, {"r11", "r12", "r13", "r14", "r15", "r16", "r17", "r18"});
+}
+
+size_t served(const Plan& plan) {
+  return std::ranges::count_if(plan.metrics,
+                               [](const PlannedMetric& each) { return !each.metric.unavailable; });
+}
+
+size_t count_of(std::span<const EventCode> group, std::initializer_list<uint64_t> configs) {
+  return std::ranges::count_if(
+      group, [&](const EventCode& code) { return std::ranges::count(configs, code.config[0]) > 0; });
+}
+
+// One window in which every group on every target ran and counted.
+std::vector<ReadingTable> healthy(const Plan& plan, uint64_t window_ms) {
+  std::vector<ReadingTable> tables;
+  for (const CounterSet& set : plan.sets) {
+    ReadingTable& table = tables.emplace_back(make_reading_table(set));
+    table.groups.assign(set.targets.size() * table.groups_per_row, {window_ms * 1'000'000, 1'000'000, true});
+    table.counts.assign(set.targets.size() * table.counts_per_row, 5000);
+  }
+  return tables;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(ScriptedKernel, "the kernel says how many counters there are") {
+  CHECK(settle(eight_events()).sets[0].general_counters == 4);
+  CHECK_FALSE(negotiator.has_passing_facts());
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "the kernel has the last word on a table's counters") {
+  // The table ties this event to counter 1, and this kernel to none.
+  const Selection selection = selecting({}, {"INST_RETIRED.PREC_DIST + INST_RETIRED.PREC_DIST:u"});
+  CHECK(make_plan(selection, machine, test::with_counters(4), {}).sets[0].rotates);
+  CHECK_FALSE(settle(selection).sets[0].rotates);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "a refused event costs only its metrics") {
+  refusal = [](auto group) { return group.back().config[0] == 0x13 ? ENXIO : 0; };
+  const Plan plan = settle(eight_events());
+  CHECK(reason_of(plan, "m2") == Reason::no_event);
+  CHECK(served(plan) == 7);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "constraints that no table has are learnt") {
+  SUBCASE("events that need one counter") {
+    refusal = [](auto group) { return count_of(group, {0x11, 0x12, 0x13}) > 1 ? EINVAL : 0; };
+  }
+  SUBCASE("events that cannot share a register") {
+    refusal = [](auto group) {
+      return count_of(group, {0x11}) > 0 && count_of(group, {0x12, 0x13, 0x14}) > 0 ? EINVAL : 0;
+    };
+  }
+  SUBCASE("a PMU that cannot count guests") {
+    refusal = [](auto group) { return group.back().exclude_guest ? 0 : EOPNOTSUPP; };
+  }
+  CHECK(served(settle(eight_events())) == 8);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "pinned counters make the groups smaller, until they are let go") {
+  held_on_cpu[0] = 2;
+  CHECK(served(settle(eight_events())) == 8);
+  CHECK(negotiator.facts().pmus.at("cpu").held_counters == 2);
+  CHECK(negotiator.has_passing_facts());
+  held_on_cpu.clear();
+  negotiator.forget();
+  settle(eight_events());
+  CHECK(negotiator.facts().pmus.at("cpu").held_counters == 0);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "a group that starves on one CPU is tried there") {
+  held_on_cpu[5] = 3;
+  const Plan plan = settle(eight_events());
+  negotiator.note_starving(plan.sets[0], plan.sets[0].targets[5]);
+  CHECK(served(settle(eight_events())) == 8);
+  CHECK(negotiator.facts().pmus.at("cpu").held_counters == 3);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "with every general counter held, the fixed ones still serve") {
+  held_on_cpu[0] = 4;
+  Selection selection = eight_events();
+  selection.groups = {{"instructions_per_cycle"}};
+  const Plan plan = settle(selection);
+  CHECK(served(plan) == 1);
+  CHECK(reason_of(plan, "m7") == Reason::not_scheduled);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "an anchor that never runs is done without") {
+  reference_counter_is_held = true;
+  CHECK(served(settle(eight_events())) == 8);
+  CHECK(negotiator.facts().pmus.at("cpu").held_counters == 0);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel,
+                  "a command that may not count the kernel is counted in user mode, and says so") {
+  refusal = [](auto group) { return group.back().exclude_kernel ? 0 : EACCES; };
+  const Plan plan = settle(selecting({"core"}), {.for_command = true});
+  CHECK(test::planned(plan, "instructions_per_cycle").metric.corrected.starts_with("user mode only"));
+  CHECK(reason_of(plan, "kernel_cycles_ratio") == Reason::permission);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "a turn that has not come in a short window is not starving") {
+  const Plan plan = settle(eight_events());
+  Inspector inspector(plan);
+  std::vector<ReadingTable> tables = healthy(plan, 100);
+  tables[0].groups.back().running_ns = 0;
+  for (int window = 0; window < 8; ++window) CHECK_FALSE(inspector.inspect(tables, {}).starving);
+  CHECK(inspector.inspect(tables, {}).starving == TargetRef{0, 7});
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel, "one dead group condemns its CPU's others, but no uncore box") {
+  const Plan plan = settle(selecting({"cycles_per_second", "dram", "scheduler"}));
+  std::vector<ReadingTable> tables = healthy(plan, 1000);
+  REQUIRE(plan.sets[1].role == PmuRole::software);
+  tables[1].groups[4].enabled_ns = 0;
+  CHECK(Inspector(plan).inspect(tables, {}).broken == std::vector<TargetRef>{{0, 4}, {1, 4}});
+  CHECK_FALSE(tables[0].groups[4].valid);
+}
+
+TEST_CASE_FIXTURE(ScriptedKernel,
+                  "a DRAM counter that stops is broken, and one that never moved is an empty channel") {
+  const Plan plan = settle(selecting({"dram_read_bytes_per_second"}));
+  Inspector inspector(plan);
+  std::vector<ReadingTable> tables = healthy(plan, 1000);
+  tables[0].counts[0] = 0;
+  CHECK(inspector.inspect(tables, {}).broken.empty());
+  tables[0].counts[1] = 0;
+  CHECK(inspector.inspect(tables, {}).broken == std::vector<TargetRef>{{0, 1}});
+}
+
+}  // namespace pmu
