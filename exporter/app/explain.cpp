@@ -3,7 +3,7 @@
 #include "app/commands.h"
 #include "base/input_error.h"
 #include "base/text.h"
-#include "catalog/library.h"
+#include "catalog/metric_index.h"
 #include "plan/check_selection.h"
 #include "plan/offer.h"
 #include "process/capabilities.h"

@@ -70,8 +70,8 @@ Unavailable absence_for_user(const std::string& name, const Resolution& resoluti
   return {Reason::not_on_this_cpu, name + " belongs to other CPUs"};
 }
 
-Binder::Binder(const Machine& machine, const Library& library, const KernelFacts& facts)
-    : machine_(machine), library_(library), facts_(facts), resolver_(machine, facts) {}
+Binder::Binder(const Machine& machine, const MetricIndex& metric_index, const KernelFacts& facts)
+    : machine_(machine), metric_index_(metric_index), facts_(facts), resolver_(machine, facts) {}
 
 Binding Binder::bind_metric(const Definition& metric, const Context& context) {
   Binding binding = bind_definition(metric, context);
@@ -183,19 +183,21 @@ NodeId Binder::bind_name(const std::string& name, Frame& frame) {
   const std::string& core_pmu = frame.context.core_pmu;
   if (equal_ignoring_case(name, "duration_time")) return input({Leaf::Kind::duration});
   if (equal_ignoring_case(name, "TSC")) return bind_events(std::string(kTscEvent), frame);
-  if (const Definition* other = library_.find(name, frame.metric, core_pmu))
+  if (const Definition* other = metric_index_.find(name, frame.metric, core_pmu))
     return bind_reference(*other, frame);
 
   std::string_view bare = name;
   const bool has_metric_prefix = remove_prefix(bare, "metric:");
   const bool names_metric = remove_prefix(bare, "vendor:") || has_metric_prefix;
   if (!names_metric && !resolve(name, frame).is_unknown_name) return bind_events(name, frame);
-  if (const Definition* other = library_.find_former(name, frame.metric, core_pmu))
+  if (const Definition* other = metric_index_.find_former(name, frame.metric, core_pmu))
     return bind_reference(*other, frame);
 
   if (frame.metric.origin == Origin::custom) {
-    const auto kind = names_metric ? Doubt::Kind::unknown_metric : Doubt::Kind::unknown_name;
-    doubts_.push_back({&frame.metric, kind, names_metric ? std::string(bare) : parse_event(name).head});
+    const auto kind =
+        names_metric ? PossibleMistake::Kind::unknown_metric : PossibleMistake::Kind::unknown_name;
+    possible_mistakes_.push_back(
+        {&frame.metric, kind, names_metric ? std::string(bare) : parse_event(name).head});
   }
   if (!names_metric) return bind_events(name, frame);
   return fail(frame, {Reason::not_on_this_cpu, fmt::format("this CPU has no metric {}", bare)});
@@ -271,7 +273,7 @@ NodeId Binder::fail(Frame& frame, Unavailable why) {
 
 NodeId Binder::fail_by_mistake(Frame& frame, std::string message) {
   if (frame.metric.origin == Origin::custom)
-    doubts_.push_back({&frame.metric, Doubt::Kind::mistake, message});
+    possible_mistakes_.push_back({&frame.metric, PossibleMistake::Kind::mistake, message});
   return fail(frame, {Reason::unreliable, std::move(message)});
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bind/event_resolver.h"
-#include "catalog/library.h"
+#include "catalog/metric_index.h"
 #include "formula/graph.h"
 #include "model/subject.h"
 
@@ -50,7 +50,7 @@ struct Binding {
 };
 
 // Something in the user's own formula that may be a mistake.
-struct Doubt {
+struct PossibleMistake {
   enum class Kind : uint8_t { mistake, unknown_metric, unknown_name };
 
   const Definition* metric = nullptr;
@@ -62,7 +62,7 @@ struct Doubt {
 class Binder {
  public:
   // All three must outlive it.
-  Binder(const Machine& machine, const Library& library, const KernelFacts& facts);
+  Binder(const Machine& machine, const MetricIndex& metric_index, const KernelFacts& facts);
 
   Binding bind_metric(const Definition& metric, const Context& context);
   // What cannot be counted is undefined in it, rather than a failure.
@@ -77,7 +77,7 @@ class Binder {
   const std::vector<BoundEvent>& events() const { return events_; }
   // Sorted indexes into events().
   std::vector<size_t> events_of(NodeId node) const;
-  const std::vector<Doubt>& doubts() const { return doubts_; }
+  const std::vector<PossibleMistake>& possible_mistakes() const { return possible_mistakes_; }
 
  private:
   static constexpr std::string_view kTscEvent = "msr/tsc/";
@@ -109,7 +109,7 @@ class Binder {
   const Pmu* core_pmu_of(const Context& context) const;
 
   const Machine& machine_;
-  const Library& library_;
+  const MetricIndex& metric_index_;
   const KernelFacts& facts_;
   EventResolver resolver_;
   Graph graph_;
@@ -120,7 +120,7 @@ class Binder {
   std::map<std::pair<std::string, std::string>, Resolution> resolutions_;
   std::map<std::pair<const Definition*, Context>, Binding> bindings_;
   std::vector<const Definition*> chain_;  // The references being followed.
-  std::vector<Doubt> doubts_;
+  std::vector<PossibleMistake> possible_mistakes_;
 };
 
 // The term before "=?" in an event's text, if there is one.

@@ -22,7 +22,7 @@ Descriptor open_cgroup(const std::string& folder) {
 }
 
 OpenGroup open_in_cgroup(std::span<const EventCode> codes, const Descriptor& cgroup, int cpu) {
-  OpenGroup group(codes, {.kind = Placement::Kind::cgroup, .cpu = cpu, .owner = cgroup.get()});
+  OpenGroup group(codes, {.kind = Attachment::Kind::cgroup, .cpu = cpu, .owner = cgroup.get()});
   if (group.error() == 0) return group;
   // The kernel says ENOENT of a removed cgroup too. Only a live one has files.
   const bool gone = faccessat(cgroup.get(), "cgroup.procs", F_OK, 0) != 0 && group.error() == ENOENT;

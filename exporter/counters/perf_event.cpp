@@ -19,7 +19,7 @@ enum Header : uint8_t { kMemberCount, kEnabled, kRunning, kHeaderWords };
 using ReadBuffer = std::array<uint64_t, 2048>;
 
 // Returns an empty descriptor with errno set if the kernel refuses.
-Descriptor open_event(const EventCode& code, const Placement& placement, int leader, Start start) {
+Descriptor open_event(const EventCode& code, const Attachment& attachment, int leader, Start start) {
   // config3 came with Linux 6.3, after the headers that we may be built with. Older kernels take the longer
   // structure as long as its tail is zero.
   constexpr size_t kConfig3Offset = 128;
@@ -39,24 +39,24 @@ Descriptor open_event(const EventCode& code, const Placement& placement, int lea
   attr.exclude_idle = code.exclude_idle;
   // Only a leader is ever disabled: the kernel leaves disabled siblings out when it checks that a group fits.
   attr.disabled = leader < 0 && start == Start::later;
-  attr.inherit = placement.kind == Placement::Kind::command;
+  attr.inherit = attachment.kind == Attachment::Kind::command;
   attr.enable_on_exec = attr.inherit && attr.disabled;
 
   std::array<uint64_t, kSize / sizeof(uint64_t)> words{};
   std::memcpy(words.data(), &attr, std::min(sizeof attr, kConfig3Offset));
   words.back() = code.config[3];
 
-  const pid_t owner = placement.kind == Placement::Kind::caller ? 0 : placement.owner;
+  const pid_t owner = attachment.kind == Attachment::Kind::caller ? 0 : attachment.owner;
   const unsigned long flags =
-      PERF_FLAG_FD_CLOEXEC | (placement.kind == Placement::Kind::cgroup ? PERF_FLAG_PID_CGROUP : 0);
+      PERF_FLAG_FD_CLOEXEC | (attachment.kind == Attachment::Kind::cgroup ? PERF_FLAG_PID_CGROUP : 0);
   return Descriptor(
-      static_cast<int>(syscall(SYS_perf_event_open, words.data(), owner, placement.cpu, leader, flags)));
+      static_cast<int>(syscall(SYS_perf_event_open, words.data(), owner, attachment.cpu, leader, flags)));
 }
 
 // Adds a member to the group, and returns 0 or an errno value.
-int add_member(std::vector<Descriptor>& group, const EventCode& code, const Placement& placement,
+int add_member(std::vector<Descriptor>& group, const EventCode& code, const Attachment& attachment,
                Start start) {
-  Descriptor member = open_event(code, placement, group.empty() ? -1 : group.front().get(), start);
+  Descriptor member = open_event(code, attachment, group.empty() ? -1 : group.front().get(), start);
   if (!member) return errno;
   group.push_back(std::move(member));
   return 0;
@@ -86,11 +86,11 @@ bool gets_a_turn(const std::vector<Descriptor>& group) {
 
 }  // namespace
 
-OpenGroup::OpenGroup(std::span<const EventCode> members, const Placement& placement, Start when)
+OpenGroup::OpenGroup(std::span<const EventCode> members, const Attachment& attachment, Start when)
     : previous_(kHeaderWords + members.size()) {
   members_.reserve(members.size());
   for (const EventCode& code : members) {
-    error_ = add_member(members_, code, placement, Start::later);
+    error_ = add_member(members_, code, attachment, Start::later);
     if (error_ != 0) break;
   }
   if (error_ != 0) members_.clear();
@@ -129,11 +129,11 @@ GroupReading OpenGroup::read(std::span<uint64_t> counts) {
 }
 
 // The leader is enabled from the start, since Arm's driver leaves a disabled one out of its check.
-Trial try_group(std::span<const EventCode> members, const Placement& placement, TrialDepth depth) {
+Trial try_group(std::span<const EventCode> members, const Attachment& attachment, TrialDepth depth) {
   std::vector<Descriptor> group;
   Trial trial;
   for (const EventCode& code : members) {
-    trial.error = add_member(group, code, placement, Start::now);
+    trial.error = add_member(group, code, attachment, Start::now);
     if (trial.error != 0) break;
   }
   trial.working = group.size();
@@ -143,7 +143,7 @@ Trial try_group(std::span<const EventCode> members, const Placement& placement, 
   const size_t stalled_size = group.size();
   group.clear();
   for (size_t member = 0; member + 1 < stalled_size; ++member) {
-    const int error = add_member(group, members[member], placement, Start::now);
+    const int error = add_member(group, members[member], attachment, Start::now);
     if (error != 0 || !gets_a_turn(group)) return {.working = member, .error = error};
   }
   return {.working = stalled_size - 1, .error = 0};

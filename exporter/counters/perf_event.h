@@ -13,7 +13,7 @@
 namespace pmu {
 
 // Where a group counts.
-struct Placement {
+struct Attachment {
   enum class Kind : uint8_t {
     cpu,      // Everything on `cpu`.
     cgroup,   // On `cpu`, the cgroup whose folder is open as `owner`.
@@ -32,7 +32,7 @@ enum class Start : uint8_t { now, later };
 class OpenGroup {
  public:
   // Opens the members in order. If one is refused, none stays open: see error().
-  OpenGroup(std::span<const EventCode> members, const Placement& placement, Start when = Start::now);
+  OpenGroup(std::span<const EventCode> members, const Attachment& attachment, Start when = Start::now);
   OpenGroup(OpenGroup&&) = default;
   OpenGroup& operator=(OpenGroup&&) = delete;
   ~OpenGroup();
@@ -59,6 +59,6 @@ struct Trial {
 enum class TrialDepth : uint8_t { opens, runs };
 
 // Opens the group for a moment, to see how much of it the kernel takes and, if asked, runs.
-Trial try_group(std::span<const EventCode> members, const Placement& placement, TrialDepth depth);
+Trial try_group(std::span<const EventCode> members, const Attachment& attachment, TrialDepth depth);
 
 }  // namespace pmu

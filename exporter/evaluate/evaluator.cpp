@@ -27,7 +27,7 @@ std::span<Item> take_front(std::span<Item>& items, size_t count) {
 }  // namespace
 
 Evaluator::Evaluator(const Plan& plan, Totals& totals) : plan_(plan), totals_(totals) {
-  for (const Sheet& sheet : plan.sheets) packed_.push_back(pack(sheet, plan.sets));
+  for (const MetricBatch& batch : plan.batches) packed_.push_back(pack(batch, plan.sets));
   make_table();
 }
 
@@ -35,19 +35,19 @@ Evaluator::~Evaluator() {
   hand_back_totals();
 }
 
-Evaluator::PackedSheet Evaluator::pack(const Sheet& sheet, const std::vector<CounterSet>& sets) {
-  PackedSheet packed;
+Evaluator::PackedBatch Evaluator::pack(const MetricBatch& batch, const std::vector<CounterSet>& sets) {
+  PackedBatch packed;
   for (size_t set = 0; set < sets.size(); ++set) {
-    Source source{set, Estimator(sets[set], sheet.subject)};
-    for (uint32_t input = 0; input < sheet.inputs.size(); ++input) {
-      const std::optional<Estimate>& estimate = sheet.inputs[input].estimate;
+    Source source{set, Estimator(sets[set], batch.subject)};
+    for (uint32_t input = 0; input < batch.inputs.size(); ++input) {
+      const std::optional<Estimate>& estimate = batch.inputs[input].estimate;
       if (!estimate || estimate->set != set) continue;
       source.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size())});
       std::ranges::copy(source.estimator.locate(*estimate), std::back_inserter(source.copies));
     }
     if (!source.inputs.empty()) packed.sources.push_back(std::move(source));
   }
-  for (const SheetOutput& output : sheet.outputs)
+  for (const BatchOutput& output : batch.outputs)
     std::ranges::copy(output.inputs, std::back_inserter(packed.inputs_of_outputs));
   return packed;
 }
@@ -93,27 +93,27 @@ Snapshot Evaluator::evaluate(const Readings& readings) {
                     .values = std::vector<Value>(table_->value_count),
                     .coverage = std::vector<double>(table_->metrics.size(), 1),
                     .window_seconds = readings.window_seconds};
-  for (size_t index = 0; index < plan_.sheets.size(); ++index) {
-    const Sheet& sheet = plan_.sheets[index];
-    const size_t places = table_->metrics[sheet.outputs.front().metric].places->size();
+  for (size_t index = 0; index < plan_.batches.size(); ++index) {
+    const MetricBatch& batch = plan_.batches[index];
+    const size_t places = table_->metrics[batch.outputs.front().metric].places->size();
     if (places == 0) continue;
-    reset_inputs(sheet, places, readings.window_seconds);
-    for (Source& source : packed_[index].sources) sum_inputs(sheet, source, readings);
-    for (size_t place = 0; place < places; ++place) apply_formulas(sheet, packed_[index], place, snapshot);
+    reset_inputs(batch, places, readings.window_seconds);
+    for (Source& source : packed_[index].sources) sum_inputs(batch, source, readings);
+    for (size_t place = 0; place < places; ++place) apply_formulas(batch, packed_[index], place, snapshot);
   }
   add_to_totals(snapshot);
   return snapshot;
 }
 
 // A gauge's inputs are rates, as if the window were a second long. So no gauge depends on its length.
-void Evaluator::reset_inputs(const Sheet& sheet, size_t places, double window_seconds) {
-  const size_t width = sheet.inputs.size();
-  const double duration = sheet.accumulates ? window_seconds : 1;
+void Evaluator::reset_inputs(const MetricBatch& batch, size_t places, double window_seconds) {
+  const size_t width = batch.inputs.size();
+  const double duration = batch.accumulates ? window_seconds : 1;
   inputs_.assign(places * width, 0);
   sums_.assign(places * width, {});
-  results_.resize(sheet.graph.size());
+  results_.resize(batch.graph.size());
   for (size_t input = 0; input < width; ++input) {
-    const SheetInput& given = sheet.inputs[input];
+    const BatchInput& given = batch.inputs[input];
     if (given.estimate) continue;
     for (size_t place = 0; place < places; ++place) {
       inputs_[place * width + input] = given.is_duration ? duration : given.by_place[place];
@@ -121,37 +121,37 @@ void Evaluator::reset_inputs(const Sheet& sheet, size_t places, double window_se
   }
 }
 
-void Evaluator::sum_inputs(const Sheet& sheet, Source& source, const Readings& readings) {
-  const bool for_cgroups = sheet.subject == Subject::cgroups;
+void Evaluator::sum_inputs(const MetricBatch& batch, Source& source, const Readings& readings) {
+  const bool for_cgroups = batch.subject == Subject::cgroups;
   const ReadingTable& table = (for_cgroups ? readings.workloads : readings.targets)[source.set];
   for (size_t row = 0; row < table.rows(); ++row) {
-    const int place = for_cgroups ? static_cast<int>(row) : sheet.place_of_target[source.set][row];
+    const int place = for_cgroups ? static_cast<int>(row) : batch.place_of_target[source.set][row];
     if (place < 0) continue;
     source.estimator.look_at(table, row);
     Estimator::Copies copies = source.copies;
     for (const auto& [input, copy_count] : source.inputs) {
       const Count count = source.estimator.estimate(take_front(copies, copy_count));
-      const size_t cell = place * sheet.inputs.size() + input;
+      const size_t cell = place * batch.inputs.size() + input;
       if (count.reason != Reason::none) {
         sums_[cell].reason = count.reason;
         // A total keeps what the other CPUs counted. In a gauge, a missing part makes the whole unknown.
-        if (!sheet.accumulates) inputs_[cell] = std::numeric_limits<double>::quiet_NaN();
+        if (!batch.accumulates) inputs_[cell] = std::numeric_limits<double>::quiet_NaN();
         continue;
       }
       // Each of the host's counters has its own clock, so the time between two reads adds no error.
-      const double seconds = sheet.subject == Subject::host ? count.enabled_seconds : readings.window_seconds;
-      inputs_[cell] += sheet.accumulates ? count.total : count.total / seconds;
+      const double seconds = batch.subject == Subject::host ? count.enabled_seconds : readings.window_seconds;
+      inputs_[cell] += batch.accumulates ? count.total : count.total / seconds;
       sums_[cell].coverage = std::min(sums_[cell].coverage, count.coverage);
     }
   }
 }
 
-void Evaluator::apply_formulas(const Sheet& sheet, const PackedSheet& packed, size_t place,
+void Evaluator::apply_formulas(const MetricBatch& batch, const PackedBatch& packed, size_t place,
                                Snapshot& snapshot) {
-  const size_t width = sheet.inputs.size();
-  sheet.graph.evaluate(std::span(inputs_).subspan(place * width, width), results_);
+  const size_t width = batch.inputs.size();
+  batch.graph.evaluate(std::span(inputs_).subspan(place * width, width), results_);
   std::span<const uint32_t> later_inputs = packed.inputs_of_outputs;
-  for (const SheetOutput& output : sheet.outputs) {
+  for (const BatchOutput& output : batch.outputs) {
     const std::span<const uint32_t> inputs = take_front(later_inputs, output.inputs.size());
     Value& value = snapshot.values[first_value_of_metric_[output.metric] + place];
     if (!output.excluded.empty() && output.excluded[place]) {

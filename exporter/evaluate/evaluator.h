@@ -45,7 +45,7 @@ class Evaluator {
     Reason reason = Reason::none;
   };
 
-  // The inputs of a sheet that come from one counter set.
+  // The inputs of a batch that come from one counter set.
   struct Source {
     struct Input {
       uint32_t number = 0;
@@ -59,7 +59,7 @@ class Evaluator {
   };
 
   // A window finds the caches cold, so what it needs of the plan's many small lists lies here in a few.
-  struct PackedSheet {
+  struct PackedBatch {
     std::vector<Source> sources;
     std::vector<uint32_t> inputs_of_outputs;  // Those of each output in turn.
   };
@@ -70,11 +70,11 @@ class Evaluator {
     double* home = nullptr;
   };
 
-  static PackedSheet pack(const Sheet& sheet, const std::vector<CounterSet>& sets);
+  static PackedBatch pack(const MetricBatch& batch, const std::vector<CounterSet>& sets);
   void make_table();
-  void reset_inputs(const Sheet& sheet, size_t places, double window_seconds);
-  void sum_inputs(const Sheet& sheet, Source& source, const Readings& readings);
-  void apply_formulas(const Sheet& sheet, const PackedSheet& packed, size_t place, Snapshot& snapshot);
+  void reset_inputs(const MetricBatch& batch, size_t places, double window_seconds);
+  void sum_inputs(const MetricBatch& batch, Source& source, const Readings& readings);
+  void apply_formulas(const MetricBatch& batch, const PackedBatch& packed, size_t place, Snapshot& snapshot);
   void add_to_totals(Snapshot& snapshot);
   void hand_back_totals();
 
@@ -84,7 +84,7 @@ class Evaluator {
   std::shared_ptr<const SeriesTable> table_;
   std::vector<size_t> first_value_of_metric_;
   std::vector<RunningTotal> running_totals_;
-  std::vector<PackedSheet> packed_;
+  std::vector<PackedBatch> packed_;
 
   // Kept from window to window, so that none allocates them. The first two are by place, then by input.
   std::vector<double> inputs_;

@@ -20,7 +20,7 @@ struct EventKey {
 struct PmuFacts {
   std::optional<int> general_counters;
   int held_counters = 0;                          // Taken by someone else, beyond the NMI watchdog.
-  std::map<EventCode, int> seats;                 // How many counters an event can use.
+  std::map<EventCode, int> usable_counters;       // How many counters an event can use.
   std::vector<std::vector<EventCode>> conflicts;  // Events that the kernel will not take in one group.
 
   bool operator==(const PmuFacts&) const = default;

@@ -18,7 +18,7 @@ struct Pick {
 };
 
 // A metric that several entries select is published once. A scope that is spelt out wins, and then the finer.
-std::vector<Pick> pick_metrics(const Library& library, const std::vector<Choice>& choices,
+std::vector<Pick> pick_metrics(const MetricIndex& metric_index, const std::vector<Choice>& choices,
                                const std::vector<CustomMetric>& custom) {
   std::vector<Pick> picks;
   std::map<const Definition*, size_t> positions;
@@ -28,12 +28,12 @@ std::vector<Pick> pick_metrics(const Library& library, const std::vector<Choice>
     picks[entry->second].scope = std::max(picks[entry->second].scope, scope);
   };
   for (const Choice& choice : choices) {
-    const std::vector<const Definition*> metrics = library.select(choice.name);
+    const std::vector<const Definition*> metrics = metric_index.select(choice.name);
     if (metrics.empty()) picks.push_back({.name = choice.name});
     for (const Definition* metric : metrics) add(metric, choice.name, choice.scope);
   }
   for (size_t index = 0; index < custom.size(); ++index)
-    add(&library.custom()[index], custom[index].name, custom[index].scope);
+    add(&metric_index.custom()[index], custom[index].name, custom[index].scope);
   return picks;
 }
 
@@ -105,9 +105,9 @@ std::vector<Context> contexts_of(const Definition& metric, const Host& host, Sub
   return contexts;
 }
 
-CandidateFinder::CandidateFinder(const Selection& selection, const Host& host, const Library& library,
-                                 Binder& binder, const PlanOptions& options)
-    : selection_(selection), host_(host), library_(library), binder_(binder), options_(options) {}
+CandidateFinder::CandidateFinder(const Selection& selection, const Host& host,
+                                 const MetricIndex& metric_index, Binder& binder, const PlanOptions& options)
+    : selection_(selection), host_(host), metric_index_(metric_index), binder_(binder), options_(options) {}
 
 std::vector<Candidate> CandidateFinder::find_all() {
   const Subject subject = options_.for_command ? Subject::command : Subject::host;
@@ -126,10 +126,10 @@ std::vector<Candidate> CandidateFinder::find_all() {
 void CandidateFinder::add_groups(const std::vector<Choice>& choices, const std::vector<CustomMetric>& custom,
                                  Subject subject) {
   constexpr std::string_view kRate = "_per_second";
-  for (const Pick& pick : pick_metrics(library_, choices, custom)) {
+  for (const Pick& pick : pick_metrics(metric_index_, choices, custom)) {
     std::vector<Candidate> candidates =
         pick.metric != nullptr ? instantiate(*pick.metric, pick.scope.value_or(selection_.scope), subject)
-                               : std::vector{foreign_metric(pick.name, subject, library_.catalog())};
+                               : std::vector{foreign_metric(pick.name, subject, metric_index_.catalog())};
     for (Candidate& candidate : candidates) {
       candidate.planned.chosen_by = pick.name;
       found_.push_back(candidate);
@@ -189,7 +189,7 @@ std::vector<int> CandidateFinder::parameter_values(const std::string& term, bool
 
 Candidate CandidateFinder::describe(const Definition& metric, const Binding& binding,
                                     const Context& context) const {
-  const SeriesName& name = library_.series_name(metric);
+  const SeriesName& name = metric_index_.series_name(metric);
   Candidate candidate{
       .subject = context.subject, .is_vendor = metric.origin == Origin::vendor, .factor = name.unit.to_base};
   candidate.planned.formula = binding.formula != nullptr ? binding.formula->text : "";
@@ -202,7 +202,7 @@ Candidate CandidateFinder::describe(const Definition& metric, const Binding& bin
                .display_unit = name.unit.display_name,
                .display_factor = name.unit.to_display / name.unit.to_base,
                .window_power = name.window_power,
-               .node = library_.tree_node(metric)};
+               .node = metric_index_.tree_node(metric)};
   if (published.node) published.node->family.insert(0, prefix_of(context.subject));
 
   // The type is that of the formula's core events. One with only other events covers both types.
@@ -245,7 +245,7 @@ void CandidateFinder::add_event(const Choice& choice, Subject subject) {
     for (const BoundEvent& part : resolution.parts) {
       Candidate& candidate = found_.emplace_back(blank);
       Metric& metric = candidate.planned.metric;
-      const Unit unit = library_.catalog().vocabulary().unit_of(part.scale_unit);
+      const Unit unit = metric_index_.catalog().vocabulary().unit_of(part.scale_unit);
       candidate.factor = unit.to_base;
       // A table's scale that we had to mend is no better for display.
       metric.display_unit = unit.is_mended ? unit.suffix : unit.display_name;

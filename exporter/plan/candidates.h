@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bind/binder.h"
-#include "catalog/library.h"
+#include "catalog/metric_index.h"
 #include "plan/places.h"
 #include "plan/planner.h"
 
@@ -37,8 +37,8 @@ std::vector<Context> contexts_of(const Definition& metric, const Host& host, Sub
 class CandidateFinder {
  public:
   // All must outlive it, and it must outlive the candidates.
-  CandidateFinder(const Selection& selection, const Host& host, const Library& library, Binder& binder,
-                  const PlanOptions& options);
+  CandidateFinder(const Selection& selection, const Host& host, const MetricIndex& metric_index,
+                  Binder& binder, const PlanOptions& options);
 
   // In the order of the config.
   std::vector<Candidate> find_all();
@@ -60,7 +60,7 @@ class CandidateFinder {
 
   const Selection& selection_;
   const Host& host_;
-  const Library& library_;
+  const MetricIndex& metric_index_;
   Binder& binder_;
   const PlanOptions& options_;
   std::map<std::pair<Scope, const Pmu*>, Places> places_;

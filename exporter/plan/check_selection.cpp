@@ -22,8 +22,8 @@ class Checker {
   Checker(const Selection& selection, const Machine& machine)
       : selection_(selection),
         machine_(machine),
-        library_(*machine.catalog, define_custom_metrics(selection.metrics)),
-        binder_(machine, library_, facts_),
+        metric_index_(*machine.catalog, define_custom_metrics(selection.metrics)),
+        binder_(machine, metric_index_, facts_),
         other_cpus_(machine.catalog->tables_folder()) {}
 
   void check() {
@@ -31,11 +31,11 @@ class Checker {
     for (const Choice& choice : selection_.cgroup_groups) check_group(choice);
     for (const Choice& choice : selection_.events) check_event(choice);
     check_custom_names();
-    for (const Definition& metric : library_.custom()) {
+    for (const Definition& metric : metric_index_.custom()) {
       for (const Context& context : contexts_of(metric, machine_.host, Subject::host))
         binder_.bind_metric(metric, context);
     }
-    for (const Doubt& doubt : binder_.doubts()) check_doubt(doubt);
+    for (const PossibleMistake& suspect : binder_.possible_mistakes()) check_possible_mistake(suspect);
   }
 
  private:
@@ -44,7 +44,7 @@ class Checker {
 
   bool is_metric_somewhere(std::string_view name) {
     remove_prefix(name, "vendor:");
-    return equal_ignoring_case(name, "all") || !library_.select("vendor:" + std::string(name)).empty() ||
+    return equal_ignoring_case(name, "all") || !metric_index_.select("vendor:" + std::string(name)).empty() ||
            other_cpus_.have_metric(std::string(name));
   }
 
@@ -53,7 +53,7 @@ class Checker {
   }
 
   void check_group(const Choice& choice) {
-    if (!library_.select(choice.name).empty() || is_metric_somewhere(choice.name)) return;
+    if (!metric_index_.select(choice.name).empty() || is_metric_somewhere(choice.name)) return;
     std::string_view name = choice.name;
     const bool is_vendor = remove_prefix(name, "vendor:");
     const std::string spelling = suggest_spelling(name, metric_names());
@@ -78,11 +78,12 @@ class Checker {
 
   void check_custom_names() const {
     std::map<std::string, std::string> owners;
-    for (const Definition& metric : library_.custom()) {
+    for (const Definition& metric : metric_index_.custom()) {
       if (series_word(metric.name).empty()) refuse_metric(metric, "its name needs an ASCII letter or digit");
       if (const auto& unreadable = metric.formulas.front().unavailable)
         refuse_metric(metric, unreadable->detail);
-      for (const std::string& key : {to_lower(metric.name), "pmu_" + library_.series_name(metric).stem}) {
+      for (const std::string& key :
+           {to_lower(metric.name), "pmu_" + metric_index_.series_name(metric).stem}) {
         const auto [owner, is_new] = owners.try_emplace(key, metric.name);
         if (!is_new)
           refuse_metric(metric, fmt::format("'{}' is taken by the metric '{}'", key, owner->second));
@@ -90,23 +91,23 @@ class Checker {
     }
   }
 
-  void check_doubt(const Doubt& doubt) {
-    if (doubt.kind == Doubt::Kind::mistake) refuse_metric(*doubt.metric, doubt.text);
-    const bool may_be_event = doubt.kind == Doubt::Kind::unknown_name;
-    if (is_metric_somewhere(doubt.text) || (may_be_event && is_event_somewhere(doubt.text))) return;
-    if (equal_ignoring_case(doubt.text, doubt.metric->name)) {
-      refuse_metric(*doubt.metric, fmt::format("the references run in a circle: {0} -> {0}", doubt.text));
+  void check_possible_mistake(const PossibleMistake& suspect) {
+    if (suspect.kind == PossibleMistake::Kind::mistake) refuse_metric(*suspect.metric, suspect.text);
+    const bool may_be_event = suspect.kind == PossibleMistake::Kind::unknown_name;
+    if (is_metric_somewhere(suspect.text) || (may_be_event && is_event_somewhere(suspect.text))) return;
+    if (equal_ignoring_case(suspect.text, suspect.metric->name)) {
+      refuse_metric(*suspect.metric, fmt::format("the references run in a circle: {0} -> {0}", suspect.text));
     }
     if (!can_judge_names()) return;
     std::vector<std::string> names = metric_names();
     if (may_be_event) std::ranges::move(event_names(), std::back_inserter(names));
-    refuse_metric(*doubt.metric,
+    refuse_metric(*suspect.metric,
                   fmt::format("no CPU has {} '{}'{}", may_be_event ? "an event or metric" : "a metric",
-                              doubt.text, suggest_spelling(doubt.text, names)));
+                              suspect.text, suggest_spelling(suspect.text, names)));
   }
 
   [[noreturn]] void refuse_metric(const Definition& metric, const std::string& message) const {
-    refuse(selection_.metrics.at(&metric - library_.custom().data()).origin,
+    refuse(selection_.metrics.at(&metric - metric_index_.custom().data()).origin,
            fmt::format("metric '{}': {}", metric.name, message));
   }
 
@@ -117,7 +118,7 @@ class Checker {
 
   std::vector<std::string> metric_names() {
     std::vector<std::string> names = table_names().metrics;
-    for (const auto* metrics : {&machine_.catalog->metrics(), &library_.custom()}) {
+    for (const auto* metrics : {&machine_.catalog->metrics(), &metric_index_.custom()}) {
       for (const Definition& metric : *metrics) {
         names.push_back(metric.name);
         names.insert(names.end(), metric.groups.begin(), metric.groups.end());
@@ -138,7 +139,7 @@ class Checker {
   const Selection& selection_;
   const Machine& machine_;
   const KernelFacts facts_;
-  const Library library_;
+  const MetricIndex metric_index_;
   Binder binder_;
   OtherCpus other_cpus_;
   std::optional<TableNames> table_names_;

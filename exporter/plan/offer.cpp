@@ -14,9 +14,9 @@ std::vector<MetricOffer> offered_metrics(const Machine& machine) {
   const Selection selection;
   const KernelFacts facts;
   const PlanOptions options;
-  const Library library(*machine.catalog, {});
-  Binder binder(machine, library, facts);
-  CandidateFinder finder(selection, machine.host, library, binder, options);
+  const MetricIndex metric_index(*machine.catalog, {});
+  Binder binder(machine, metric_index, facts);
+  CandidateFinder finder(selection, machine.host, metric_index, binder, options);
 
   std::vector<MetricOffer> offers;
   std::set<std::pair<std::string, std::string>> seen;

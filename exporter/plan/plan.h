@@ -68,13 +68,13 @@ struct Estimate {
   auto operator<=>(const Estimate&) const = default;
 };
 
-struct SheetInput {
+struct BatchInput {
   std::optional<Estimate> estimate;
   bool is_duration = false;
   std::vector<double> by_place;  // Otherwise: a literal that follows the scope, such as #num_cores.
 };
 
-struct SheetOutput {
+struct BatchOutput {
   size_t metric = 0;  // Index into the plan's metrics.
   NodeId value = 0;
   double factor = 1;  // From the formula's result to base units.
@@ -84,15 +84,15 @@ struct SheetOutput {
 };
 
 // The metrics that share a subject, a scope and a core type, compiled into one graph.
-struct Sheet {
+struct MetricBatch {
   Subject subject = Subject::host;
   // Its outputs are added to counters, so its inputs are the window's counts, not rates.
   bool accumulates = false;
   std::shared_ptr<const std::vector<Labels>> places;  // For cgroups they come with the readings.
   std::vector<std::vector<int>> place_of_target;      // By set and target; -1 for none.
   Graph graph;
-  std::vector<SheetInput> inputs;
-  std::vector<SheetOutput> outputs;
+  std::vector<BatchInput> inputs;
+  std::vector<BatchOutput> outputs;
 };
 
 struct GroupRef {
@@ -127,7 +127,7 @@ struct Plan {
   CpuDescription cpu;
   std::vector<CounterSet> sets;
   std::vector<PlannedMetric> metrics;
-  std::vector<Sheet> sheets;
+  std::vector<MetricBatch> batches;
   std::vector<Saving> savings;  // The largest first.
   int spare_counters = 0;
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "plan/allocator.h"
+#include "plan/batches.h"
 #include "plan/candidates.h"
-#include "plan/sheets.h"
 
 namespace pmu {
 namespace {
@@ -59,9 +59,9 @@ CpuDescription describe_cpu(const Machine& machine) {
 
 Plan make_plan(const Selection& selection, const Machine& machine, const KernelFacts& facts,
                const PlanOptions& options) {
-  const Library library(*machine.catalog, define_custom_metrics(selection.metrics));
-  Binder binder(machine, library, facts);
-  CandidateFinder finder(selection, machine.host, library, binder, options);
+  const MetricIndex metric_index(*machine.catalog, define_custom_metrics(selection.metrics));
+  Binder binder(machine, metric_index, facts);
+  CandidateFinder finder(selection, machine.host, metric_index, binder, options);
   std::vector<Candidate> candidates = finder.find_all();
   apply_series_limit(candidates, options.most_cgroups);
 
@@ -73,7 +73,7 @@ Plan make_plan(const Selection& selection, const Machine& machine, const KernelF
     return candidate.planned.metric.kind == SeriesKind::total && !candidate.is_available();
   });
   prefer_vendor_tree(candidates);
-  plan.sheets = compile_sheets(candidates, binder, allocation);
+  plan.batches = compile_batches(candidates, binder, allocation);
   if (options.with_savings) plan.savings = allocator.find_savings(candidates, allocation);
   plan.sets = std::move(allocation.sets);
 

@@ -50,37 +50,37 @@ std::shared_ptr<ssl_ctx_st> Site::tls_context() {
 }
 
 void Site::handle(const Request& request, const Reply& reply) {
-  const Wish wish{.route = find_route(path_of(request.target), options_.telemetry_path),
-                  .reads = request.method == "GET" || request.method == "HEAD",
-                  .encoding = choose_encoding(request.accept_encoding)};
+  const PageRequest asked{.route = find_route(path_of(request.target), options_.telemetry_path),
+                          .reads = request.method == "GET" || request.method == "HEAD",
+                          .encoding = choose_encoding(request.accept_encoding)};
   const Users& users = config_file_.config().users;
-  if (users.empty() || is_probe(wish.route)) return reply(answer(wish, Verdict::accepted));
+  if (users.empty() || is_probe(asked.route)) return reply(answer(asked, Verdict::accepted));
   const auto credentials = parse_basic_auth(request.authorization);
-  if (!credentials) return reply(answer(wish, Verdict::refused));
+  if (!credentials) return reply(answer(asked, Verdict::refused));
   passwords_.check(*credentials, users, request.peer,
-                   [this, wish, reply](Verdict verdict) { reply(answer(wish, verdict)); });
+                   [this, asked, reply](Verdict verdict) { reply(answer(asked, verdict)); });
 }
 
-Response Site::answer(const Wish& wish, Verdict verdict) {
+Response Site::answer(const PageRequest& asked, Verdict verdict) {
   Response response;
   if (verdict == Verdict::refused) {
     response = refusal(Status::unauthorized, "A valid user and password are needed.\n",
                        R"(WWW-Authenticate: Basic realm="pmu-exporter", charset="UTF-8")");
-  } else if (verdict == Verdict::busy || (!is_probe(wish.route) && !within_rate_limit())) {
+  } else if (verdict == Verdict::busy || (!is_probe(asked.route) && !within_rate_limit())) {
     response = refusal(Status::too_many_requests, "Too many requests.\n", "Retry-After: 1");
-  } else if (!wish.reads && wish.route != Route::unknown) {
+  } else if (!asked.reads && asked.route != Route::unknown) {
     response = refusal(Status::method_not_allowed, "Only GET and HEAD are allowed.\n", "Allow: GET, HEAD");
   } else {
-    response = serve(wish);
+    response = serve(asked);
   }
   response.headers += config_file_.config().headers;
   return response;
 }
 
-Response Site::serve(const Wish& wish) {
-  switch (wish.route) {
+Response Site::serve(const PageRequest& asked) {
+  switch (asked.route) {
     case Route::metrics:
-      return serve_metrics(wish.encoding);
+      return serve_metrics(asked.encoding);
     case Route::status_page:
       return html_response(render_status_page(publication(), options_.telemetry_path, options_.clock()));
     case Route::healthy:

@@ -37,14 +37,14 @@ class Site final : public HttpService {
 
  private:
   // What a request asks for.
-  struct Wish {
+  struct PageRequest {
     Route route = Route::unknown;
     bool reads = false;  // GET or HEAD.
     std::optional<Encoding> encoding;
   };
 
-  Response answer(const Wish& wish, Verdict verdict);
-  Response serve(const Wish& wish);
+  Response answer(const PageRequest& asked, Verdict verdict);
+  Response serve(const PageRequest& asked);
   Response serve_metrics(std::optional<Encoding> encoding);
   bool within_rate_limit();
   Publication publication();

@@ -16,7 +16,7 @@ CounterMask lowest_counters(CounterMask counters, int count) {
 }
 
 // Hands out counters as the kernel does: the choosiest events pick first, and prefer a fixed counter.
-class Seating {
+class CounterAssignment {
  public:
   void add(const CounterClaim& claim) {
     if (claim.counters == 0) return;
@@ -31,7 +31,7 @@ class Seating {
     claims_[position] = &claim;
   }
 
-  bool seats_all() const {
+  bool serves_all() const {
     CounterMask taken = 0;
     for (const CounterClaim* claim : std::span(claims_).first(size_)) {
       CounterMask free = claim->counters & ~taken & ~(claim->takes_pair ? taken >> 1 : 0);
@@ -103,10 +103,11 @@ CounterModel::Need CounterModel::need_of(const ModelEvent& event) {
   CounterMask counters = allowed & (general | ~kGeneralCounters);
   // While the general counters have no known limit, an event that can use one always finds it.
   if (counters == 0 || (general == 0 && (allowed & kGeneralCounters) != 0)) counters = general;
-  if (const auto seats = setup_.facts.seats.find(event.code); seats != setup_.facts.seats.end()) {
-    const bool table_is_stricter = !ruled && std::popcount(counters) < seats->second;
-    counters =
-        lowest_counters(table_is_stricter || counters == 0 ? kGeneralCounters : counters, seats->second);
+  if (const auto usable_counters = setup_.facts.usable_counters.find(event.code);
+      usable_counters != setup_.facts.usable_counters.end()) {
+    const bool table_is_stricter = !ruled && std::popcount(counters) < usable_counters->second;
+    counters = lowest_counters(table_is_stricter || counters == 0 ? kGeneralCounters : counters,
+                               usable_counters->second);
   }
   need.claim = claim_of(counters, takes_pair);
   // Once the kernel has disagreed with us, we no longer count on it to move an event out of another's way.
@@ -163,11 +164,11 @@ bool CounterModel::is_valid_group(const Members& group) const {
 }
 
 bool CounterModel::run_together(std::span<const size_t> events, int left_over) const {
-  Seating seating;
-  seating.add(watchdog_);
-  for (const size_t event : events) seating.add(events_[event].claim);
-  for (int other = 0; other < setup_.facts.held_counters + left_over; ++other) seating.add(general_);
-  return seating.seats_all() && registers_suffice(events);
+  CounterAssignment assignment;
+  assignment.add(watchdog_);
+  for (const size_t event : events) assignment.add(events_[event].claim);
+  for (int other = 0; other < setup_.facts.held_counters + left_over; ++other) assignment.add(general_);
+  return assignment.serves_all() && registers_suffice(events);
 }
 
 int CounterModel::counters_left(std::span<const size_t> events) const {

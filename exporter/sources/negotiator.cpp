@@ -15,8 +15,8 @@ constexpr int kMostLessonsInRound = 12;
 // Past this many events that never run alone, all general counters are taken to be held.
 constexpr int kMostIdleEvents = 3;
 
-Placement placement_of(const Target& target) {
-  return {.kind = target.cpu < 0 ? Placement::Kind::caller : Placement::Kind::cpu, .cpu = target.cpu};
+Attachment attachment_of(const Target& target) {
+  return {.kind = target.cpu < 0 ? Attachment::Kind::caller : Attachment::Kind::cpu, .cpu = target.cpu};
 }
 
 }  // namespace
@@ -55,37 +55,38 @@ const Target& Negotiator::trial_target(const CounterSet& set) const {
 
 void Negotiator::count_general_counters(const CounterSet& set) {
   const std::vector<EventCode> copies(kManyCopies, *set.probe);
-  const Attempt attempt{set, copies, copies, placement_of(trial_target(set))};
-  const Trial trial = try_group_(copies, attempt.placement, TrialDepth::opens);
+  const Attempt attempt{set, copies, copies, attachment_of(trial_target(set))};
+  const Trial trial = try_group_(copies, attempt.attachment, TrialDepth::opens);
   if (trial.working == 0 && learn_from_refusal(attempt, *set.probe, trial.error)) return;
   PmuFacts& pmu = facts_.pmus[set.pmu];
   if (trial.working > 0 && trial.working < kManyCopies)
     pmu.general_counters = static_cast<int>(trial.working);
   if (!pmu.general_counters) return;
 
-  Attempt limited{.set = set, .placement = attempt.placement};
+  Attempt limited{.set = set, .attachment = attempt.attachment};
   for (const PlannedEvent& event : set.events) {
     if (event.limited_by_table) limited.codes.push_back(event.code);
   }
   limited.keys = limited.codes;
-  learn_seats(limited);
+  learn_usable_counters(limited);
 }
 
 bool Negotiator::review_group(const CounterSet& set, const CounterGroup& group, const Target& target) {
-  Attempt attempt{.set = set, .codes = set.codes(group, target), .placement = placement_of(target)};
+  Attempt attempt{.set = set, .codes = set.codes(group, target), .attachment = attachment_of(target)};
   for (const size_t member : group.members) attempt.keys.push_back(set.events[member].code);
   // Our own thread may be on the other core type, where a group rightly never runs.
   if (set.role == PmuRole::software || (target.cpu < 0 && set.one_of_several_core_types)) {
     attempt.depth = TrialDepth::opens;
   }
-  const Trial trial = try_group_(attempt.codes, attempt.placement, attempt.depth);
+  const Trial trial = try_group_(attempt.codes, attempt.attachment, attempt.depth);
   last_trial_stalled_ = trial.working < attempt.codes.size() && trial.error == 0;
   if (trial.working == attempt.codes.size()) return false;
 
   const KernelFacts before = facts_;
   if (last_trial_stalled_) {
     learn_from_stall(attempt, trial.working);
-  } else if (!learn_lone_refusals(attempt, trial.working, attempt.codes.size()) && !learn_seats(attempt)) {
+  } else if (!learn_lone_refusals(attempt, trial.working, attempt.codes.size()) &&
+             !learn_usable_counters(attempt)) {
     learn_conflict(attempt, trial.working);
   }
   return facts_ != before;
@@ -94,10 +95,10 @@ bool Negotiator::review_group(const CounterSet& set, const CounterGroup& group, 
 // Whether the refusal is about how all events are opened, rather than about this one.
 bool Negotiator::learn_from_refusal(const Attempt& attempt, const EventCode& code, int error) {
   const auto opens = [&](const EventCode& changed) {
-    return changed != code && try_group_({&changed, 1}, attempt.placement, TrialDepth::opens).working == 1;
+    return changed != code && try_group_({&changed, 1}, attempt.attachment, TrialDepth::opens).working == 1;
   };
   EventCode changed = code;
-  if (error == EACCES && attempt.placement.kind == Placement::Kind::caller && !facts_.user_mode_only) {
+  if (error == EACCES && attempt.attachment.kind == Attachment::Kind::caller && !facts_.user_mode_only) {
     changed.exclude_kernel = true;
     changed.exclude_hypervisor = true;
     facts_.user_mode_only = opens(changed);
@@ -115,10 +116,10 @@ bool Negotiator::learn_from_refusal(const Attempt& attempt, const EventCode& cod
 // Some events only open behind their group's leader.
 Trial Negotiator::try_alone(const Attempt& attempt, size_t member, size_t copies, TrialDepth depth) const {
   std::vector<EventCode> codes(copies, attempt.codes[member]);
-  const Trial alone = try_group_(codes, attempt.placement, depth);
+  const Trial alone = try_group_(codes, attempt.attachment, depth);
   if (alone.working > 0 || alone.error != EINVAL || member == 0) return alone;
   codes.insert(codes.begin(), attempt.codes.front());
-  const Trial led = try_group_(codes, attempt.placement, depth);
+  const Trial led = try_group_(codes, attempt.attachment, depth);
   return led.working > 0 ? Trial{led.working - 1, led.error} : alone;
 }
 
@@ -160,21 +161,21 @@ void Negotiator::make_smaller(const CounterSet& set, size_t working) {
 }
 
 // As many copies of an event fit in a group as there are counters that it can use.
-bool Negotiator::learn_seats(const Attempt& attempt) {
+bool Negotiator::learn_usable_counters(const Attempt& attempt) {
   PmuFacts& pmu = facts_.pmus[attempt.set.pmu];
   bool found = false;
-  int most_seats = 0;
+  int most_usable = 0;
   for (size_t member = 0; member < attempt.codes.size(); ++member) {
-    if (!measured_seats_.emplace(attempt.set.pmu, attempt.keys[member]).second) continue;
-    const size_t seats = try_alone(attempt, member, kManyCopies, TrialDepth::opens).working;
-    if (seats == 0 || seats == kManyCopies) continue;
-    pmu.seats[attempt.keys[member]] = static_cast<int>(seats);
-    most_seats = std::max(most_seats, static_cast<int>(seats));
+    if (!measured_events_.emplace(attempt.set.pmu, attempt.keys[member]).second) continue;
+    const size_t usable_counters = try_alone(attempt, member, kManyCopies, TrialDepth::opens).working;
+    if (usable_counters == 0 || usable_counters == kManyCopies) continue;
+    pmu.usable_counters[attempt.keys[member]] = static_cast<int>(usable_counters);
+    most_usable = std::max(most_usable, static_cast<int>(usable_counters));
     found = true;
   }
   if (found && attempt.set.role == PmuRole::core && attempt.set.general_counters == 0 &&
       !pmu.general_counters)
-    pmu.general_counters = most_seats;
+    pmu.general_counters = most_usable;
   return found;
 }
 
@@ -193,9 +194,9 @@ void Negotiator::learn_conflict(const Attempt& attempt, size_t working) {
     std::vector<EventCode> fewer = codes;
     fewer.erase(fewer.begin() + member);
     // Without its leader a member can be refused for another cause.
-    if (member == 0 && try_group_({&fewer.back(), 1}, attempt.placement, TrialDepth::opens).working == 0)
+    if (member == 0 && try_group_({&fewer.back(), 1}, attempt.attachment, TrialDepth::opens).working == 0)
       break;
-    if (try_group_(fewer, attempt.placement, TrialDepth::opens).working != fewer.size() - 1) continue;
+    if (try_group_(fewer, attempt.attachment, TrialDepth::opens).working != fewer.size() - 1) continue;
     codes = std::move(fewer);
     keys.erase(keys.begin() + member);
   }
@@ -218,7 +219,7 @@ bool Negotiator::has_passing_facts() const {
 // The suspect targets stay: that is where a larger plan would fail again.
 void Negotiator::forget() {
   facts_ = {};
-  measured_seats_.clear();
+  measured_events_.clear();
   met_contention_ = false;
 }
 

@@ -12,7 +12,7 @@
 
 namespace pmu {
 
-using TryGroup = std::function<Trial(std::span<const EventCode>, const Placement&, TrialDepth)>;
+using TryGroup = std::function<Trial(std::span<const EventCode>, const Attachment&, TrialDepth)>;
 
 // Tries a plan's groups on the kernel, and turns what it refuses, or never runs, into facts for the next
 // plan.
@@ -40,7 +40,7 @@ class Negotiator {
     const CounterSet& set;
     std::vector<EventCode> keys;   // As the plan has them.
     std::vector<EventCode> codes;  // As they are opened on the target.
-    Placement placement;
+    Attachment attachment;
     TrialDepth depth = TrialDepth::runs;
   };
 
@@ -49,7 +49,7 @@ class Negotiator {
   bool learn_from_refusal(const Attempt& attempt, const EventCode& code, int error);
   bool learn_lone_refusals(const Attempt& attempt, size_t first, size_t end);
   void learn_from_stall(const Attempt& attempt, size_t working);
-  bool learn_seats(const Attempt& attempt);
+  bool learn_usable_counters(const Attempt& attempt);
   void learn_conflict(const Attempt& attempt, size_t working);
   void make_smaller(const CounterSet& set, size_t working);
   Trial try_alone(const Attempt& attempt, size_t member, size_t copies, TrialDepth depth) const;
@@ -58,7 +58,7 @@ class Negotiator {
   KernelFacts facts_;
   std::map<std::string, Target> suspect_targets_;  // By set.
   std::set<std::string> unexplained_starving_;
-  std::set<std::pair<std::string, EventCode>> measured_seats_;
+  std::set<std::pair<std::string, EventCode>> measured_events_;
   bool met_contention_ = false;
   bool last_trial_stalled_ = false;
 };

@@ -21,19 +21,19 @@ OpenCounters::OpenCounters(const Plan& plan, pid_t command)
 std::optional<OpenFailure> OpenCounters::open(const TargetRef& where) {
   const CounterSet& set = plan_.sets[where.set];
   const Target& target = set.targets[where.target];
-  const Placement placement = target.cpu < 0 ? Placement{Placement::Kind::command, -1, command_}
-                                             : Placement{Placement::Kind::cpu, target.cpu};
+  const Attachment attachment = target.cpu < 0 ? Attachment{Attachment::Kind::command, -1, command_}
+                                               : Attachment{Attachment::Kind::cpu, target.cpu};
   std::vector<OpenGroup>& groups = open_[where.set][where.target];
   groups.reserve(set.groups.size());
   for (const CounterGroup& group : set.groups) {
-    OpenGroup opened(set.codes(group, target), placement, Start::later);
+    OpenGroup opened(set.codes(group, target), attachment, Start::later);
     if (opened.error() != 0) return OpenFailure{where, groups.size(), opened.error()};
     groups.push_back(std::move(opened));
     descriptors_ += group.members.size();
   }
   // Only now, since each open makes the kernel schedule the started groups anew. A command's start at its
   // exec.
-  if (placement.kind == Placement::Kind::cpu) std::ranges::for_each(groups, &OpenGroup::start);
+  if (attachment.kind == Attachment::Kind::cpu) std::ranges::for_each(groups, &OpenGroup::start);
   return std::nullopt;
 }
 

@@ -5,8 +5,8 @@
 #include "base/files.h"
 #include "catalog/amendments.h"
 #include "catalog/builtin.h"
-#include "catalog/library.h"
 #include "catalog/mapfile.h"
+#include "catalog/metric_index.h"
 #include "catalog/other_cpus.h"
 #include "scratch_tree.h"
 
@@ -110,9 +110,9 @@ TEST_CASE("damage costs only what it touches") {
   const Catalog catalog = tables.load();
   CHECK(catalog.problems().size() == 1);
   CHECK(catalog.events().size() == 2);
-  const Library library(catalog, {});
-  CHECK(library.select("odd").front()->formulas.front().unavailable->reason == Reason::unreliable);
-  CHECK_FALSE(library.select("fine").front()->formulas.front().unavailable);
+  const MetricIndex metric_index(catalog, {});
+  CHECK(metric_index.select("odd").front()->formulas.front().unavailable->reason == Reason::unreliable);
+  CHECK_FALSE(metric_index.select("fine").front()->formulas.front().unavailable);
 }
 
 TEST_CASE("series names are distinct, in base units, and never double a suffix") {
@@ -126,8 +126,10 @@ TEST_CASE("series names are distinct, in base units, and never double a suffix")
       {"MetricName": "clock", "MetricExpr": "p", "ScaleUnit": "1e-9GHz"},
       {"MetricName": "new", "MetricExpr": "p / q", "ScaleUnit": "5nano furlongs"}])");
   const Catalog catalog = tables.load();
-  const Library library(catalog, {});
-  const auto series_of = [&](const char* name) { return library.series_name(*library.select(name).front()); };
+  const MetricIndex metric_index(catalog, {});
+  const auto series_of = [&](const char* name) {
+    return metric_index.series_name(*metric_index.select(name).front());
+  };
   CHECK(series_of("a_%_x").stem == "vendor_a_pct_x_ratio");
   CHECK(series_of("miss ratio").stem == "vendor_miss_ratio");
   CHECK(series_of("miss-ratio").stem == "vendor_miss_ratio_2_ratio");
@@ -141,14 +143,14 @@ TEST_CASE("series names are distinct, in base units, and never double a suffix")
 TEST_CASE("a node selects its ancestors, and a portable name wins a clash") {
   const Catalog catalog(
       {.tables = PMU_TEST_TABLES, .architecture = "x86", .cpu_ids = {{"", "GenuineIntel-6-55-4"}}});
-  const Library library(catalog, {});
-  const std::vector<const Definition*> line = library.select("TMA_DRAM_bound");
+  const MetricIndex metric_index(catalog, {});
+  const std::vector<const Definition*> line = metric_index.select("TMA_DRAM_bound");
   REQUIRE(line.size() == 3);
   CHECK(line[0]->name == "tma_backend_bound");
-  CHECK(library.tree_node(*line[2])->level == 3);
-  CHECK(library.tree_node(*line[2])->parent == "tma_memory_bound");
-  CHECK(library.select("transaction").front()->origin == Origin::portable);
-  CHECK(library.select("Vendor:Transaction").front()->origin == Origin::vendor);
+  CHECK(metric_index.tree_node(*line[2])->level == 3);
+  CHECK(metric_index.tree_node(*line[2])->parent == "tma_memory_bound");
+  CHECK(metric_index.select("transaction").front()->origin == Origin::portable);
+  CHECK(metric_index.select("Vendor:Transaction").front()->origin == Origin::vendor);
 }
 
 TEST_CASE("a correction fits the whole formula, and a hole fits no operator") {

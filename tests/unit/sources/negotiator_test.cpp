@@ -18,11 +18,11 @@ struct ScriptedKernel {
   std::function<int(std::span<const EventCode> group)> refusal = [](auto /*group*/) { return 0; };
 
   Machine machine = test::small_skylake();
-  Negotiator negotiator{[this](auto members, const Placement& placement, TrialDepth depth) {
-    return attempt(members, placement, depth);
+  Negotiator negotiator{[this](auto members, const Attachment& attachment, TrialDepth depth) {
+    return attempt(members, attachment, depth);
   }};
 
-  Trial attempt(std::span<const EventCode> members, const Placement& placement, TrialDepth depth) {
+  Trial attempt(std::span<const EventCode> members, const Attachment& attachment, TrialDepth depth) {
     std::map<uint64_t, int> free_fixed{{0xc0, 1}, {0x3c, 1}, {0x300, 1}};
     int general = 0;
     for (size_t member = 0; member < members.size(); ++member) {
@@ -31,7 +31,7 @@ struct ScriptedKernel {
       if (const int error = general > 4 ? EINVAL : refusal(members.first(member + 1)); error != 0)
         return {member, error};
       const bool stalls =
-          general + held_on_cpu[placement.cpu] > 4 || (config == 0x300 && reference_counter_is_held);
+          general + held_on_cpu[attachment.cpu] > 4 || (config == 0x300 && reference_counter_is_held);
       if (stalls && depth == TrialDepth::runs) return {member, 0};
     }
     return {members.size(), 0};
@@ -48,7 +48,7 @@ struct ScriptedKernel {
     } while (negotiator.review(plan));
     for (const CounterSet& set : plan.sets) {
       for (const CounterGroup& group : set.groups) {
-        const Placement first{.cpu = set.targets.front().cpu};
+        const Attachment first{.cpu = set.targets.front().cpu};
         CHECK(attempt(set.codes(group, set.targets.front()), first, TrialDepth::runs).working ==
               group.members.size());
       }

@@ -19,11 +19,11 @@ struct SeriesName {
 };
 
 // A catalog's metrics and the user's own: how they find each other, and what they are published as.
-class Library {
+class MetricIndex {
  public:
-  Library(const Catalog& catalog, std::vector<Definition> custom);
-  Library(const Library&) = delete;
-  Library& operator=(const Library&) = delete;
+  MetricIndex(const Catalog& catalog, std::vector<Definition> custom);
+  MetricIndex(const MetricIndex&) = delete;
+  MetricIndex& operator=(const MetricIndex&) = delete;
 
   const Catalog& catalog() const { return catalog_; }
   const std::vector<Definition>& custom() const { return custom_; }

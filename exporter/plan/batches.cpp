@@ -1,4 +1,4 @@
-#include "plan/sheets.h"
+#include "plan/batches.h"
 
 #include <algorithm>
 #include <limits>
@@ -9,14 +9,14 @@ namespace {
 
 // The groups of one set from which a part of a formula takes all its events. Without one, each event is
 // taken from all its copies.
-struct View {
+struct CommonGroups {
   size_t set = 0;
   Turns turns;
 
-  auto operator<=>(const View&) const = default;
+  auto operator<=>(const CommonGroups&) const = default;
 };
 
-using MaybeView = std::optional<View>;
+using MaybeCommonGroups = std::optional<CommonGroups>;
 
 // When each event of a set is counted.
 struct Timetable {
@@ -50,21 +50,21 @@ struct RotatingEvents {
   }
 };
 
-class SheetCompiler {
+class BatchCompiler {
  public:
-  SheetCompiler(const Binder& binder, const Allocation& allocation, const std::vector<Timetable>& timetables,
+  BatchCompiler(const Binder& binder, const Allocation& allocation, const std::vector<Timetable>& timetables,
                 const Candidate& first)
       : binder_(binder), allocation_(allocation), timetables_(timetables), places_(first.places) {
-    sheet_.subject = first.subject;
-    sheet_.accumulates = first.planned.metric.kind != SeriesKind::gauge;
-    sheet_.places =
+    batch_.subject = first.subject;
+    batch_.accumulates = first.planned.metric.kind != SeriesKind::gauge;
+    batch_.places =
         places_ != nullptr
             ? places_->labels()
             : std::make_shared<const std::vector<Labels>>(first.subject == Subject::command ? 1 : 0);
-    sheet_.place_of_target.resize(allocation.sets.size());
+    batch_.place_of_target.resize(allocation.sets.size());
   }
 
-  Sheet compile(const std::vector<size_t>& members, std::vector<Candidate>& candidates) {
+  MetricBatch compile(const std::vector<size_t>& members, std::vector<Candidate>& candidates) {
     std::vector<NodeId> roots;
     for (const size_t index : members) {
       roots.push_back(candidates[index].node);
@@ -74,37 +74,38 @@ class SheetCompiler {
     copy_nodes(roots);
     for (const size_t index : members) {
       Candidate& candidate = candidates[index];
-      SheetOutput output{.metric = index,
+      BatchOutput output{.metric = index,
                          .value = copy_of(candidate.node, {}),
                          .factor = candidate.factor,
                          .excluded = candidate.excluded};
       if (candidate.threshold) output.threshold = copy_of(*candidate.threshold, {});
       note_inputs(output, candidate.planned);
-      sheet_.outputs.push_back(std::move(output));
+      batch_.outputs.push_back(std::move(output));
     }
-    return std::move(sheet_);
+    return std::move(batch_);
   }
 
  private:
-  // A node is copied once for each view under which some formula needs it.
+  // A node is copied once for each choice of groups under which some formula needs it.
   void copy_nodes(const std::vector<NodeId>& roots) {
     const Graph& source = binder_.graph();
     const std::vector<NodeId> nodes = source.reachable(roots);
-    choose_views(nodes);
-    std::map<NodeId, std::set<MaybeView>> needed;
-    for (const NodeId root : roots) needed[root].insert(effective_view(root, {}));
+    choose_common_groups(nodes);
+    std::map<NodeId, std::set<MaybeCommonGroups>> needed;
+    for (const NodeId root : roots) needed[root].insert(groups_in_force(root, {}));
     for (size_t left = nodes.size(); left > 0; --left) {
       const NodeId node = nodes[left - 1];
-      for (const MaybeView& view : needed[node]) {
-        for (const NodeId child : source[node].children()) needed[child].insert(effective_view(child, view));
+      for (const MaybeCommonGroups& common : needed[node]) {
+        for (const NodeId child : source[node].children())
+          needed[child].insert(groups_in_force(child, common));
       }
     }
     for (const NodeId node : nodes) {
-      for (const MaybeView& view : needed[node]) copies_[{node, view}] = copy_node(node, view);
+      for (const MaybeCommonGroups& common : needed[node]) copies_[{node, common}] = copy_node(node, common);
     }
   }
 
-  void choose_views(const std::vector<NodeId>& nodes) {
+  void choose_common_groups(const std::vector<NodeId>& nodes) {
     std::map<NodeId, RotatingEvents> below;
     for (const NodeId node : nodes) {
       RotatingEvents& own = below[node];
@@ -120,43 +121,43 @@ class SheetCompiler {
       // A plain ratio is always taken from the moments that saw both of its inputs.
       const bool is_plain_ratio = own.events.size() == 2 && metric_roots_.contains(node);
       if (!variances.shared.empty() && (is_plain_ratio || variances.together <= variances.apart)) {
-        views_[node] = {*own.set, variances.shared};
+        common_groups_[node] = {*own.set, variances.shared};
       }
     }
   }
 
-  MaybeView effective_view(NodeId node, const MaybeView& inherited) const {
-    const auto own = views_.find(node);
-    return inherited || own == views_.end() ? inherited : own->second;
+  MaybeCommonGroups groups_in_force(NodeId node, const MaybeCommonGroups& inherited) const {
+    const auto own = common_groups_.find(node);
+    return inherited || own == common_groups_.end() ? inherited : own->second;
   }
 
-  NodeId copy_of(NodeId node, const MaybeView& inherited) const {
-    return copies_.at({node, effective_view(node, inherited)});
+  NodeId copy_of(NodeId node, const MaybeCommonGroups& inherited) const {
+    return copies_.at({node, groups_in_force(node, inherited)});
   }
 
-  NodeId copy_node(NodeId id, const MaybeView& view) {
+  NodeId copy_node(NodeId id, const MaybeCommonGroups& common) {
     const GraphNode& node = binder_.graph()[id];
-    if (node.operation == Operation::constant) return sheet_.graph.constant(node.constant);
-    if (node.operation == Operation::input) return copy_leaf(id, view);
+    if (node.operation == Operation::constant) return batch_.graph.constant(node.constant);
+    if (node.operation == Operation::input) return copy_leaf(id, common);
     std::array<NodeId, 3> operands{};
     std::ranges::transform(node.children(), operands.begin(),
-                           [&](NodeId child) { return copy_of(child, view); });
-    return sheet_.graph.apply(node.operation, operands);
+                           [&](NodeId child) { return copy_of(child, common); });
+    return batch_.graph.apply(node.operation, operands);
   }
 
-  NodeId copy_leaf(NodeId id, const MaybeView& view) {
+  NodeId copy_leaf(NodeId id, const MaybeCommonGroups& common) {
     const Leaf& leaf = binder_.leaf(id);
     if (leaf.kind == Leaf::Kind::duration) return add_input({.is_duration = true}, other_inputs_[leaf]);
     if (leaf.kind != Leaf::Kind::event)
       return add_input({.by_place = literal_by_place(leaf)}, other_inputs_[leaf]);
     // A threshold opens no event of its own, so one that no metric needs is undefined.
     const EventSlot* slot = slot_of(id);
-    if (slot == nullptr) return sheet_.graph.constant(std::numeric_limits<double>::quiet_NaN());
+    if (slot == nullptr) return batch_.graph.constant(std::numeric_limits<double>::quiet_NaN());
     map_targets(slot->set);
-    // The events of a view are all scaled alike, so that their ratios are those that were counted.
+    // The events of common groups are all scaled alike, so that their ratios are those that were counted.
     Estimate estimate{.set = slot->set, .event = slot->event};
-    if (view && view->set == slot->set) {
-      estimate.groups = view->turns.groups();
+    if (common && common->set == slot->set) {
+      estimate.groups = common->turns.groups();
     } else {
       estimate.groups = timetables_[slot->set].turns[slot->event].groups();
       estimate.anchor = allocation_.sets[slot->set].events[slot->event].own_anchor;
@@ -164,12 +165,12 @@ class SheetCompiler {
     return add_input({.estimate = estimate}, estimate_inputs_[estimate]);
   }
 
-  NodeId add_input(SheetInput input, std::optional<size_t>& number) {
+  NodeId add_input(BatchInput input, std::optional<size_t>& number) {
     if (!number) {
-      number = sheet_.inputs.size();
-      sheet_.inputs.push_back(std::move(input));
+      number = batch_.inputs.size();
+      batch_.inputs.push_back(std::move(input));
     }
-    return sheet_.graph.input(*number);
+    return batch_.graph.input(*number);
   }
 
   const EventSlot* slot_of(NodeId id) const {
@@ -179,7 +180,7 @@ class SheetCompiler {
     if (found == allocation_.slots.end()) return nullptr;
     const EventSlot& slot = found->second;
     const bool is_counted =
-        sheet_.subject != Subject::cgroups || allocation_.sets[slot.set].events[slot.event].for_cgroups;
+        batch_.subject != Subject::cgroups || allocation_.sets[slot.set].events[slot.event].for_cgroups;
     return is_counted ? &slot : nullptr;
   }
 
@@ -204,8 +205,8 @@ class SheetCompiler {
   }
 
   void map_targets(size_t set_index) {
-    std::vector<int>& place_of_target = sheet_.place_of_target[set_index];
-    if (!place_of_target.empty() || sheet_.subject == Subject::cgroups) return;
+    std::vector<int>& place_of_target = batch_.place_of_target[set_index];
+    if (!place_of_target.empty() || batch_.subject == Subject::cgroups) return;
     const CounterSet& set = allocation_.sets[set_index];
     for (const Target& target : set.targets) {
       const int place = places_ != nullptr ? places_->around(target.cpu) : 0;
@@ -216,12 +217,12 @@ class SheetCompiler {
     }
   }
 
-  void note_inputs(SheetOutput& output, PlannedMetric& planned) const {
+  void note_inputs(BatchOutput& output, PlannedMetric& planned) const {
     std::set<GroupRef> groups;
-    for (const NodeId id : sheet_.graph.reachable({&output.value, 1})) {
-      if (sheet_.graph[id].operation != Operation::input) continue;
-      const size_t input = sheet_.graph[id].operands[0];
-      const std::optional<Estimate>& estimate = sheet_.inputs[input].estimate;
+    for (const NodeId id : batch_.graph.reachable({&output.value, 1})) {
+      if (batch_.graph[id].operation != Operation::input) continue;
+      const size_t input = batch_.graph[id].operands[0];
+      const std::optional<Estimate>& estimate = batch_.inputs[input].estimate;
       if (!estimate) continue;
       output.inputs.push_back(input);
       double share = 0;
@@ -232,43 +233,43 @@ class SheetCompiler {
       planned.expected_coverage = std::min(planned.expected_coverage, share);
     }
     planned.groups.assign(groups.begin(), groups.end());
-    planned.metric.places = sheet_.places;
+    planned.metric.places = batch_.places;
   }
 
   const Binder& binder_;
   const Allocation& allocation_;
   const std::vector<Timetable>& timetables_;
   const Places* places_;
-  Sheet sheet_;
+  MetricBatch batch_;
   std::set<NodeId> metric_roots_;
-  std::map<NodeId, View> views_;
-  std::map<std::pair<NodeId, MaybeView>, NodeId> copies_;
+  std::map<NodeId, CommonGroups> common_groups_;
+  std::map<std::pair<NodeId, MaybeCommonGroups>, NodeId> copies_;
   std::map<Estimate, std::optional<size_t>> estimate_inputs_;
   std::map<Leaf, std::optional<size_t>> other_inputs_;
 };
 
 }  // namespace
 
-std::vector<Sheet> compile_sheets(std::vector<Candidate>& candidates, const Binder& binder,
-                                  const Allocation& allocation) {
-  std::map<std::tuple<Subject, Scope, std::string, bool>, std::vector<size_t>> members_of_sheet;
+std::vector<MetricBatch> compile_batches(std::vector<Candidate>& candidates, const Binder& binder,
+                                         const Allocation& allocation) {
+  std::map<std::tuple<Subject, Scope, std::string, bool>, std::vector<size_t>> members_of_batch;
   for (size_t index = 0; index < candidates.size(); ++index) {
     const Candidate& candidate = candidates[index];
     if (!candidate.is_available()) continue;
     const std::string core_type = candidate.core_type != nullptr ? candidate.core_type->name : "";
     const bool accumulates = candidate.planned.metric.kind != SeriesKind::gauge;
-    members_of_sheet[{candidate.subject, candidate.planned.scope, core_type, accumulates}].push_back(index);
+    members_of_batch[{candidate.subject, candidate.planned.scope, core_type, accumulates}].push_back(index);
   }
   std::vector<Timetable> timetables(allocation.sets.size());
   std::ranges::transform(allocation.sets, timetables.begin(), timetable_of);
 
-  std::vector<Sheet> sheets;
-  sheets.reserve(members_of_sheet.size());
-  for (const auto& [key, members] : members_of_sheet) {
-    sheets.push_back(SheetCompiler(binder, allocation, timetables, candidates[members.front()])
-                         .compile(members, candidates));
+  std::vector<MetricBatch> batches;
+  batches.reserve(members_of_batch.size());
+  for (const auto& [key, members] : members_of_batch) {
+    batches.push_back(BatchCompiler(binder, allocation, timetables, candidates[members.front()])
+                          .compile(members, candidates));
   }
-  return sheets;
+  return batches;
 }
 
 }  // namespace pmu

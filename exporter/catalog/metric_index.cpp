@@ -1,4 +1,4 @@
-#include "catalog/library.h"
+#include "catalog/metric_index.h"
 
 #include <fmt/core.h>
 
@@ -29,7 +29,7 @@ bool remove_prefix(std::string_view& name, std::string_view prefix) {
   return true;
 }
 
-Library::Library(const Catalog& catalog, std::vector<Definition> custom)
+MetricIndex::MetricIndex(const Catalog& catalog, std::vector<Definition> custom)
     : catalog_(catalog), custom_(std::move(custom)) {
   for (const Definition& metric : catalog.metrics()) all_.push_back(&metric);
   for (const Definition& metric : custom_) all_.push_back(&metric);
@@ -37,12 +37,12 @@ Library::Library(const Catalog& catalog, std::vector<Definition> custom)
   name_all_series();
 }
 
-std::vector<const Definition*> Library::named(Origin origin, std::string_view name) const {
+std::vector<const Definition*> MetricIndex::named(Origin origin, std::string_view name) const {
   const auto found = by_name_.find({origin, to_lower(name)});
   return found == by_name_.end() ? std::vector<const Definition*>{} : found->second;
 }
 
-std::vector<const Definition*> Library::named_or_grouped(Origin origin, std::string_view name) const {
+std::vector<const Definition*> MetricIndex::named_or_grouped(Origin origin, std::string_view name) const {
   const auto is_name = [&](const std::string& text) { return equal_ignoring_case(text, name); };
   const bool everything = origin == Origin::vendor && is_name("all");
   std::vector<const Definition*> found;
@@ -54,7 +54,7 @@ std::vector<const Definition*> Library::named_or_grouped(Origin origin, std::str
   return found;
 }
 
-std::vector<const Definition*> Library::formerly_named(std::string_view name) const {
+std::vector<const Definition*> MetricIndex::formerly_named(std::string_view name) const {
   std::vector<const Definition*> found;
   std::set<std::string> core_pmus;
   for (const std::string& current : catalog_.current_names(std::string(name))) {
@@ -65,7 +65,7 @@ std::vector<const Definition*> Library::formerly_named(std::string_view name) co
   return found;
 }
 
-std::vector<const Definition*> Library::select(std::string_view name) const {
+std::vector<const Definition*> MetricIndex::select(std::string_view name) const {
   std::vector<const Definition*> chosen;
   if (!remove_prefix(name, "vendor:")) {
     chosen = named_or_grouped(Origin::portable, name);
@@ -85,8 +85,8 @@ std::vector<const Definition*> Library::select(std::string_view name) const {
   return with_ancestors;
 }
 
-const Definition* Library::find(std::string_view name, const Definition& from,
-                                const std::string& core_pmu) const {
+const Definition* MetricIndex::find(std::string_view name, const Definition& from,
+                                    const std::string& core_pmu) const {
   remove_prefix(name, "metric:");
   const bool vendor_only = remove_prefix(name, "vendor:") || from.origin == Origin::vendor;
   for (const Origin origin : {Origin::custom, Origin::portable, Origin::vendor}) {
@@ -97,15 +97,15 @@ const Definition* Library::find(std::string_view name, const Definition& from,
   return nullptr;
 }
 
-const Definition* Library::find_former(std::string_view name, const Definition& from,
-                                       const std::string& core_pmu) const {
+const Definition* MetricIndex::find_former(std::string_view name, const Definition& from,
+                                           const std::string& core_pmu) const {
   if (from.origin != Origin::custom) return nullptr;
   remove_prefix(name, "metric:");
   remove_prefix(name, "vendor:");
   return for_core_pmu(formerly_named(name), from, core_pmu);
 }
 
-std::vector<const Definition*> Library::lineage(const Definition& metric) const {
+std::vector<const Definition*> MetricIndex::lineage(const Definition& metric) const {
   constexpr size_t kDeepestTree = 16;  // Also ends a damaged table's circle of parents.
   std::vector<const Definition*> line{&metric};
   while (line.front() != nullptr && line.front()->parent && line.size() <= kDeepestTree) {
@@ -116,7 +116,7 @@ std::vector<const Definition*> Library::lineage(const Definition& metric) const 
   return {};
 }
 
-std::optional<TreeNode> Library::tree_node(const Definition& metric) const {
+std::optional<TreeNode> MetricIndex::tree_node(const Definition& metric) const {
   const std::vector<const Definition*> line = lineage(metric);
   if (line.empty()) return std::nullopt;
   return TreeNode{.family = "breakdown_" + line.front()->breakdown,
@@ -126,7 +126,8 @@ std::optional<TreeNode> Library::tree_node(const Definition& metric) const {
 }
 
 // It follows from the text alone, so that a series has one name whatever the machine can count.
-int Library::power_of(const Definition& metric, int depth, std::map<const Definition*, int>& known) const {
+int MetricIndex::power_of(const Definition& metric, int depth,
+                          std::map<const Definition*, int>& known) const {
   // A portable series is a ratio or a rate by its definition. The early entry ends a circle of references.
   const auto [entry, is_new] = known.try_emplace(&metric, 0);
   if (!is_new || metric.origin == Origin::portable || depth > kDeepestReference) return entry->second;
@@ -146,7 +147,7 @@ int Library::power_of(const Definition& metric, int depth, std::map<const Defini
   return entry->second;
 }
 
-void Library::name_all_series() {
+void MetricIndex::name_all_series() {
   const Vocabulary& vocabulary = catalog_.vocabulary();
   std::map<const Definition*, int> powers;
   std::map<std::string, std::string> owner_of_stem;
