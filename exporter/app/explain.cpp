@@ -3,9 +3,9 @@
 #include "app/commands.h"
 #include "base/input_error.h"
 #include "base/text.h"
+#include "bind/check_selection.h"
+#include "bind/offer.h"
 #include "catalog/metric_index.h"
-#include "plan/check_selection.h"
-#include "plan/offer.h"
 #include "process/capabilities.h"
 #include "process/descriptor_budget.h"
 #include "process/output.h"
@@ -13,6 +13,7 @@
 #include "report/json_output.h"
 #include "settings/config.h"
 #include "settings/setup.h"
+#include "sources/subjects.h"
 
 namespace pmu {
 namespace {
@@ -63,9 +64,9 @@ void add_name(Selection& selection, const Choice& choice, const Job& configured,
     is_custom = true;
   }
   if (is_custom) return;
-  if (std::string_view stem = choice.name; remove_prefix(stem, "pmu_cgroup_")) {
+  if (std::string_view stem = choice.name; remove_prefix(stem, kCgroups.series_prefix)) {
     if (!configured.cgroups) throw InputError(choice.name + " needs a --config.file that has 'cgroups'");
-    selection.cgroup_groups.push_back(
+    selection.other_subjects.front().groups.push_back(
         {.name = name_behind_series("pmu_" + std::string(stem), machine), .origin = kOrigin});
     return;
   }
@@ -81,17 +82,19 @@ void add_name(Selection& selection, const Choice& choice, const Job& configured,
 }
 
 // Replaces what the job selects by the names: groups, metrics, series, events or the config's own metrics.
-void select_only(Job& job, const std::vector<std::string>& words, const Machine& machine) {
+void select_only(Job& job, const std::vector<std::string>& words, Machine& machine) {
   const Job configured = job;
   job.selection.groups.clear();
   job.selection.events.clear();
   job.selection.metrics.clear();
-  job.selection.cgroup_groups.clear();
+  for (OtherSubject& other : job.selection.other_subjects) other.groups.clear();
   for (const std::string& word : words) {
     for (const Choice& choice : read_names(word, kOrigin))
       add_name(job.selection, choice, configured, machine);
   }
-  if (job.selection.cgroup_groups.empty()) job.cgroups.reset();
+  std::erase_if(job.selection.other_subjects, [](const OtherSubject& other) { return other.groups.empty(); });
+  if (job.selection.other_subjects.empty()) job.cgroups.reset();
+  look_up_tracepoints(job, machine);
   check_selection(job.selection, machine);
 }
 

@@ -94,7 +94,7 @@ int measure_window(const Flags& flags, Job job) {
 
 int measure_child(const Flags& flags, Job job) {
   job.cgroups.reset();
-  job.selection.cgroup_groups.clear();
+  job.selection.other_subjects.clear();
   HeldCommand command(flags.child);
   const Setup setup = prepare(std::move(job));
   const Output output(flags.output);

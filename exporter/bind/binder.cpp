@@ -15,11 +15,11 @@ namespace pmu {
 
 namespace {
 
-Unavailable explain_error(const BoundEvent& event, int error, const Host& host, Subject subject) {
+Unavailable explain_error(const BoundEvent& event, int error, const Host& host, const Subject& subject) {
   switch (error) {
     case EACCES:
     case EPERM:
-      return {Reason::permission, explain_refusal(host.access, error, subject != Subject::command)};
+      return {Reason::permission, explain_refusal(host.access, error, !subject.follows_tasks)};
     case kNeverRuns:
     case EBUSY:
       return {Reason::not_scheduled,
@@ -97,9 +97,9 @@ std::optional<Binding> Binder::bind_threshold(const Definition& metric, const Co
   return binding;
 }
 
-Binding Binder::bind_event(const BoundEvent& event, Subject subject) {
+Binding Binder::bind_event(const BoundEvent& event, const Subject& subject) {
   Binding binding{.node = input({Leaf::Kind::event, index_of(event)})};
-  if (subject != Subject::host) binding.failure = why_host_only(event);
+  if (!subject.fills_cpus) binding.failure = why_host_only(event);
   const auto refusal = facts_.refusals.find(event.key);
   if (!binding.failure && refusal != facts_.refusals.end()) {
     binding.failure = explain_error(event, refusal->second, machine_.host, subject);

@@ -25,7 +25,7 @@ struct Leaf {
 
 // Which variant of a formula is wanted.
 struct Context {
-  Subject subject = Subject::host;
+  Subject subject;
   std::string core_pmu;  // Empty for all core types.
   int parameter = -1;    // What a ? in an event stands for.
 
@@ -68,7 +68,7 @@ class Binder {
   // What cannot be counted is undefined in it, rather than a failure.
   std::optional<Binding> bind_threshold(const Definition& metric, const Context& context);
   // One part of a resolved event.
-  Binding bind_event(const BoundEvent& event, Subject subject);
+  Binding bind_event(const BoundEvent& event, const Subject& subject);
   NodeId times_duration(NodeId node);
 
   const EventResolver& resolver() const { return resolver_; }

@@ -11,16 +11,16 @@ namespace pmu {
 
 NodeId Binder::bind_literal(const std::string& name, Frame& frame) {
   const Host& host = machine_.host;
-  const bool is_host = frame.context.subject == Subject::host;
+  const bool fills_cpus = frame.context.subject.fills_cpus;
   if (name == "num_packages") return bind_place_literal(Leaf::Kind::sockets, Scope::socket, frame);
   if (name == "num_dies") return bind_place_literal(Leaf::Kind::dies, Scope::die, frame);
   if (name == "num_cores") return bind_place_literal(Leaf::Kind::cores, Scope::core, frame);
   if (name == "num_cpus_online" || name == "num_cpus")
     return bind_place_literal(Leaf::Kind::cpus, Scope::cpu, frame);
   if (name == "system_tsc_freq") return bind_tsc_frequency(frame);
-  if (name == "core_wide" || name == "target_cpu") return graph_.constant(is_host ? 1 : 0);
+  if (name == "core_wide" || name == "target_cpu") return graph_.constant(fills_cpus ? 1 : 0);
   if (name == "smt_on") {
-    frame.binding.per_core |= host.topology.smt_active && is_host && frame.metric.origin == Origin::vendor;
+    frame.binding.per_core |= host.topology.smt_active && fills_cpus && frame.metric.origin == Origin::vendor;
     return graph_.constant(host.topology.smt_active ? 1 : 0);
   }
   if (name == "has_pmem") {
@@ -42,7 +42,7 @@ NodeId Binder::bind_literal(const std::string& name, Frame& frame) {
 }
 
 NodeId Binder::bind_place_literal(Leaf::Kind kind, Scope counted, const Frame& frame) {
-  if (frame.context.subject == Subject::host) return input({kind});
+  if (frame.context.subject.fills_cpus) return input({kind});
   return graph_.constant(static_cast<double>(machine_.host.topology.count(counted)));
 }
 
@@ -68,7 +68,7 @@ NodeId Binder::bind_source_count(const std::string& name, Frame& frame) {
   if (resolution.failure) return bind_name(name, frame);
   NodeId sum = graph_.constant(0);
   for (const BoundEvent& part : resolution.parts) {
-    const bool follows_scope = part.role == PmuRole::shared && frame.context.subject == Subject::host;
+    const bool follows_scope = part.role == PmuRole::shared && frame.context.subject.fills_cpus;
     const NodeId boxes = follows_scope
                              ? input({Leaf::Kind::boxes_of_event, index_of(part)})
                              : graph_.constant(static_cast<double>(std::max<size_t>(part.boxes.size(), 1)));

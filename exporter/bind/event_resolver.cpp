@@ -276,7 +276,8 @@ std::vector<EventResolver::Match> EventResolver::match_tracepoint(const EventTex
     throw InputError(
         fmt::format("'{}' is not a list of modifiers: use u, k, h, G, H or I", event.tracepoint));
   }
-  const Tracepoint tracepoint = machine_.find_tracepoint(to_lower(event.head), to_lower(event.tracepoint));
+  const auto known = machine_.tracepoints.find(event.tracepoint_name());
+  const Tracepoint tracepoint = known == machine_.tracepoints.end() ? Tracepoint{} : known->second;
   if (tracepoint.id)
     return {Match{.generic = EventCode{.type = PERF_TYPE_TRACEPOINT, .config = {*tracepoint.id}}}};
   if (tracepoint.error == EACCES) {

@@ -62,6 +62,10 @@ EventText parse_with_terms(std::string_view text) {
 
 }  // namespace
 
+std::string EventText::tracepoint_name() const {
+  return to_lower(head + ":" + tracepoint);
+}
+
 std::vector<Term> parse_terms(std::string_view text) {
   std::vector<Term> terms;
   for (const std::string_view piece : split(text, ',')) {

@@ -36,6 +36,9 @@ struct EventText {
   std::string tracepoint;
   std::vector<Term> terms;
   Modifiers modifiers;
+
+  // SUBSYSTEM:NAME
+  std::string tracepoint_name() const;
 };
 
 // Both throw an InputError that names the cause.

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
+#include "bind/selection.h"
 #include "catalog/catalog.h"
 #include "host/host.h"
 
@@ -13,7 +14,11 @@ namespace pmu {
 struct Machine {
   Host host;
   std::shared_ptr<const Catalog> catalog;
-  std::function<Tracepoint(const std::string& subsystem, const std::string& name)> find_tracepoint;
+  Tracepoints tracepoints;  // Those that the selection or the catalog names.
 };
+
+// The tracepoints that must be looked up before these are bound, each as SUBSYSTEM:NAME.
+std::set<std::string> tracepoints_named(const Selection& selection);
+std::set<std::string> tracepoints_named(const Catalog& catalog);
 
 }  // namespace pmu

@@ -11,8 +11,6 @@ Estimator::Estimator(const CounterSet& set, Subject subject) : set_(set), subjec
     position += group.members.size();
   }
   for (const size_t event : set.anchors) {
-    // For cgroups only the events that their metrics need are read.
-    if (subject == Subject::cgroups && !set.events[event].for_cgroups) continue;
     Anchor& anchor = anchors_.emplace_back(Anchor{.event = event});
     for (size_t group = 0; group < set.groups.size(); ++group)
       anchor.counts.push_back(position_of(event, group));
@@ -84,11 +82,11 @@ Count Estimator::estimate(Copies copies) const {
   enabled_ns /= static_cast<double>(copies.size());
   // A command's events are also enabled while it runs on the other core type, where they have nothing to
   // count. Its time on this type is that of all our groups, of which one is on at a time.
-  if (subject_ == Subject::command && set_.one_of_several_core_types)
+  if (subject_.follows_tasks && set_.one_of_several_core_types)
     enabled_ns = std::min(enabled_ns, all_running_ns_);
 
   // The times of a cgroup or a command advance only while it runs.
-  if (enabled_ns == 0 && subject_ != Subject::host) return {};
+  if (enabled_ns == 0 && !subject_.fills_cpus) return {};
   if (running_ns == 0) return {.coverage = 0, .reason = Reason::not_scheduled};
   const bool saw_all = copies.size() == groups_.size();
   return {.total = count * (enabled_ns / running_ns) / (saw_all ? 1 : activity(copies, running_ns)),

@@ -61,15 +61,14 @@ void Evaluator::set_workloads(const Workloads& workloads) {
 }
 
 void Evaluator::make_table() {
-  auto table = std::make_shared<SeriesTable>(SeriesTable{
-      .cpu = plan_.cpu, .cgroup_mode = workloads_.mode, .cgroup_mode_reason = workloads_.mode_reason});
+  auto table = std::make_shared<SeriesTable>(SeriesTable{.cpu = plan_.cpu});
   table->metrics.reserve(plan_.metrics.size());
   first_value_of_metric_.clear();
   hand_back_totals();
   for (const PlannedMetric& planned : plan_.metrics) {
     Metric& metric = table->metrics.emplace_back(planned.metric);
-    if (metric.per_cgroup && !metric.unavailable) metric.unavailable = workloads_.failure;
-    const bool has_workloads = metric.per_cgroup && !metric.unavailable && workloads_.labels;
+    if (metric.subject.has_named_rows() && !metric.unavailable) metric.unavailable = workloads_.failure;
+    const bool has_workloads = metric.subject.has_named_rows() && !metric.unavailable && workloads_.labels;
     if (has_workloads) metric.places = workloads_.labels;
     metric.first_value = table->value_count;
     table->value_count += metric.places->size();
@@ -91,7 +90,6 @@ void Evaluator::make_table() {
 Snapshot Evaluator::evaluate(const Readings& readings) {
   Snapshot snapshot{.table = table_,
                     .values = std::vector<Value>(table_->value_count),
-                    .coverage = std::vector<double>(table_->metrics.size(), 1),
                     .window_seconds = readings.window_seconds};
   for (size_t index = 0; index < plan_.batches.size(); ++index) {
     const MetricBatch& batch = plan_.batches[index];
@@ -122,7 +120,7 @@ void Evaluator::reset_inputs(const MetricBatch& batch, size_t places, double win
 }
 
 void Evaluator::sum_inputs(const MetricBatch& batch, Source& source, const Readings& readings) {
-  const bool for_cgroups = batch.subject == Subject::cgroups;
+  const bool for_cgroups = batch.subject.has_named_rows();
   const ReadingTable& table = (for_cgroups ? readings.workloads : readings.targets)[source.set];
   for (size_t row = 0; row < table.rows(); ++row) {
     const int place = for_cgroups ? static_cast<int>(row) : batch.place_of_target[source.set][row];
@@ -139,7 +137,7 @@ void Evaluator::sum_inputs(const MetricBatch& batch, Source& source, const Readi
         continue;
       }
       // Each of the host's counters has its own clock, so the time between two reads adds no error.
-      const double seconds = batch.subject == Subject::host ? count.enabled_seconds : readings.window_seconds;
+      const double seconds = batch.subject.fills_cpus ? count.enabled_seconds : readings.window_seconds;
       inputs_[cell] += batch.accumulates ? count.total : count.total / seconds;
       sums_[cell].coverage = std::min(sums_[cell].coverage, count.coverage);
     }
@@ -167,7 +165,7 @@ void Evaluator::apply_formulas(const MetricBatch& batch, const PackedBatch& pack
     value.number = results_[output.value] * output.factor;
     if (!std::isfinite(value.number) && value.reason == Reason::none) value.reason = Reason::undefined;
     if (value.reason != Reason::none) continue;
-    snapshot.coverage[output.metric] = std::min(snapshot.coverage[output.metric], coverage);
+    value.coverage = coverage;
     if (output.threshold && !std::isnan(results_[*output.threshold])) {
       value.threshold = results_[*output.threshold] != 0 ? Threshold::exceeded : Threshold::within;
     }

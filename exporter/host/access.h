@@ -18,6 +18,8 @@ struct Access {
   bool has_bpf = false;
   bool seccomp_filtered = false;
   bool in_user_namespace = false;
+
+  bool operator==(const Access&) const = default;
 };
 
 Access read_access(const Roots& roots);

@@ -43,11 +43,12 @@ Host read_host(const Roots& roots) {
   return host;
 }
 
-Tracepoint read_tracepoint(const Roots& roots, const std::string& subsystem, const std::string& name) {
+Tracepoint read_tracepoint(const Roots& roots, std::string name) {
+  std::ranges::replace(name, ':', '/');
   Tracepoint missing{.error = ENODEV};
   for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
     const std::string events = roots.sysfs + mount + "/events";
-    if (const auto id = read_file(fmt::format("{}/{}/{}/id", events, subsystem, name))) {
+    if (const auto id = read_file(fmt::format("{}/{}/id", events, name))) {
       return {.id = parse_unsigned(trim(*id)), .error = ENOENT};
     }
     if (errno == EACCES || errno == EPERM) {

@@ -34,8 +34,13 @@ Host read_host(const Roots& roots);
 struct Tracepoint {
   std::optional<uint64_t> id;
   int error = 0;  // Without an id: ENOENT for no such tracepoint, ENODEV for no tracefs, or EACCES.
+
+  bool operator==(const Tracepoint&) const = default;
 };
 
-Tracepoint read_tracepoint(const Roots& roots, const std::string& subsystem, const std::string& name);
+// By SUBSYSTEM:NAME.
+using Tracepoints = std::map<std::string, Tracepoint>;
+
+Tracepoint read_tracepoint(const Roots& roots, std::string name);
 
 }  // namespace pmu

@@ -33,6 +33,14 @@ bool has_value(const Snapshot& snapshot, const Metric& metric) {
                              [](const Value& value) { return value.reason == Reason::none; });
 }
 
+double lowest_coverage(const Snapshot& snapshot, const Metric& metric) {
+  double lowest = 1;
+  for (const Value& value : values_of(snapshot, metric)) {
+    if (value.reason == Reason::none) lowest = std::min(lowest, value.coverage);
+  }
+  return lowest;
+}
+
 std::optional<Unavailable> unavailability(const Snapshot& snapshot, const Metric& metric) {
   if (metric.unavailable) return metric.unavailable;
   const auto values = values_of(snapshot, metric);

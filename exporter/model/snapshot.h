@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "model/health.h"
 #include "model/reason.h"
+#include "model/subject.h"
 
 namespace pmu {
 
@@ -35,7 +37,7 @@ struct Metric {
   std::string series;  // The Prometheus family.
   std::string help;
   SeriesKind kind = SeriesKind::gauge;
-  bool per_cgroup = false;
+  Subject subject;
   Labels labels;  // They follow a place's labels: core_type, chip, or event, pmu and unit.
 
   std::string display_unit;
@@ -62,8 +64,6 @@ struct SeriesTable {
   CpuDescription cpu;
   std::vector<Metric> metrics;  // In the order of the config.
   size_t value_count = 0;
-  std::string cgroup_mode;         // "bpf" or "kernel"; empty if cgroups are off.
-  std::string cgroup_mode_reason;  // One word on why it is not "bpf", or empty.
 };
 
 enum class Threshold : uint8_t { unknown, within, exceeded };
@@ -72,20 +72,7 @@ struct Value {
   double number = 0;  // Meaningful only where reason is none.
   Reason reason = Reason::none;
   Threshold threshold = Threshold::unknown;
-};
-
-// The sampler's account of itself.
-struct SamplerHealth {
-  bool paused = false;
-  bool rotating = false;
-  size_t open_counters = 0;
-  size_t counter_groups = 0;  // Summed over all targets: the reads of one window.
-  uint64_t windows = 0;
-  uint64_t plans = 0;
-  uint64_t reopened_groups = 0;
-  size_t cgroups_watched = 0;
-  size_t cgroups_over_limit = 0;
-  size_t bpf_map_bytes = 0;
+  double coverage = 1;  // The lowest share of the window for which one of its inputs was counted.
 };
 
 // Time since boot, which counts a suspend and ignores steps of the wall clock.
@@ -95,12 +82,11 @@ std::chrono::nanoseconds boot_clock_now();
 struct Snapshot {
   std::shared_ptr<const SeriesTable> table;
   std::vector<Value> values;
-  std::vector<double> coverage;  // For each metric that has a value.
-
   double window_seconds = 0;
   double end_timestamp_seconds = 0;      // Wall clock.
   std::chrono::nanoseconds ended_at{0};  // By boot_clock_now.
   std::chrono::nanoseconds interval{0};  // The configured length of a window.
+  double seconds_in_totals = 0;          // The length of all the windows that the totals cover.
   SamplerHealth health;
 };
 
@@ -109,6 +95,9 @@ double display_value(const Metric& metric, double number, double window_seconds)
 
 // Whether any place of the metric has a value.
 bool has_value(const Snapshot& snapshot, const Metric& metric);
+
+// Of the places that have a value; 1 if none has.
+double lowest_coverage(const Snapshot& snapshot, const Metric& metric);
 
 // Why the metric counts as unavailable on this host, if it does. An undefined ratio in one place, such as an
 // idle CPU or cgroup, does not count while another place has a value.

@@ -54,11 +54,11 @@ std::string name_of_helper(const EventCode& code) {
 }  // namespace
 
 Allocator::Allocator(const Machine& machine, const KernelFacts& facts, const Binder& binder,
-                     const CpuList& excluded, const PlanOptions& options, int spare_counters)
+                     const Selection& selection, const PlanOptions& options, int spare_counters)
     : machine_(machine),
       facts_(facts),
       binder_(binder),
-      excluded_(excluded),
+      selection_(selection),
       options_(options),
       spare_counters_(spare_counters) {}
 
@@ -86,7 +86,7 @@ Allocation Allocator::allocate(std::vector<Candidate>& candidates) const {
   admit(wanted, admitted, tries_left);
   for (Candidate& candidate : candidates) {
     if (!candidate.is_available() || std::ranges::binary_search(admitted, &candidate)) continue;
-    candidate.planned.metric.unavailable = {Reason::limit, detail};
+    candidate.metric.unavailable = {Reason::limit, detail};
   }
   return lay_out(admitted, Effort::fewest_descriptors).value();
 }
@@ -130,7 +130,7 @@ void Allocator::refuse_what_never_fits(std::vector<Candidate>& candidates) const
   for (Candidate& candidate : candidates) {
     for (const size_t event : candidate.events) {
       if (candidate.is_available() && refused.contains(event))
-        candidate.planned.metric.unavailable = refused.at(event);
+        candidate.metric.unavailable = refused.at(event);
     }
   }
 }
@@ -158,7 +158,7 @@ CounterModel::Setup Allocator::setup_for(const std::vector<size_t>& events) cons
 }
 
 std::vector<Target> Allocator::targets_of(const BoundEvent& event) const {
-  if (options_.for_command) return {{.box = event.key.pmu}};
+  if (selection_.subject.follows_tasks) return {{.box = event.key.pmu}};
   std::vector<Target> targets;
   if (event.key.pmu == kSoftwareSet) {
     for (const Cpu& cpu : machine_.host.topology.cpus)
@@ -168,7 +168,7 @@ std::vector<Target> Allocator::targets_of(const BoundEvent& event) const {
       for (const int cpu : box->cpus) targets.push_back({box->name, box->type, cpu});
     }
   }
-  std::erase_if(targets, [&](const Target& target) { return contains(excluded_, target.cpu); });
+  std::erase_if(targets, [&](const Target& target) { return contains(selection_.exclude_cpus, target.cpu); });
   return targets;
 }
 
@@ -223,7 +223,7 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
     for (const size_t index : candidate->events) {
       if (!own_index.contains(index)) continue;
       demand.push_back(own_index.at(index));
-      set.events[demand.back()].for_cgroups |= candidate->subject == Subject::cgroups;
+      set.events[demand.back()].needed_by.insert(candidate->metric.subject);
     }
     std::ranges::sort(demand);
     if (!demand.empty()) demands.push_back(std::move(demand));
@@ -254,12 +254,12 @@ std::vector<Saving> Allocator::find_savings(const std::vector<Candidate>& candid
   const Chosen all = available_among(candidates);
   const auto all_events = events_by_set(all, binder_);
   std::set<std::string> choices;
-  for (const Candidate* candidate : all) choices.insert(candidate->planned.chosen_by);
+  for (const Candidate* candidate : all) choices.insert(candidate->chosen_by);
 
   std::vector<Saving> savings;
   for (const std::string& choice : choices) {
     Chosen others = all;
-    std::erase_if(others, [&](const Candidate* candidate) { return candidate->planned.chosen_by == choice; });
+    std::erase_if(others, [&](const Candidate* candidate) { return candidate->chosen_by == choice; });
     auto other_events = events_by_set(others, binder_);
     for (size_t index = 0; index < allocation.sets.size(); ++index) {
       const CounterSet& set = allocation.sets[index];

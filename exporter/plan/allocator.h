@@ -25,8 +25,8 @@ struct Allocation {
 class Allocator {
  public:
   // All must outlive it.
-  Allocator(const Machine& machine, const KernelFacts& facts, const Binder& binder, const CpuList& excluded,
-            const PlanOptions& options, int spare_counters);
+  Allocator(const Machine& machine, const KernelFacts& facts, const Binder& binder,
+            const Selection& selection, const PlanOptions& options, int spare_counters);
 
   // Serves as many as fit, the earlier ones first, and marks the others unavailable.
   Allocation allocate(std::vector<Candidate>& candidates) const;
@@ -49,7 +49,7 @@ class Allocator {
   const Machine& machine_;
   const KernelFacts& facts_;
   const Binder& binder_;
-  const CpuList& excluded_;
+  const Selection& selection_;
   const PlanOptions& options_;
   int spare_counters_;
 };

@@ -55,12 +55,12 @@ class BatchCompiler {
   BatchCompiler(const Binder& binder, const Allocation& allocation, const std::vector<Timetable>& timetables,
                 const Candidate& first)
       : binder_(binder), allocation_(allocation), timetables_(timetables), places_(first.places) {
-    batch_.subject = first.subject;
-    batch_.accumulates = first.planned.metric.kind != SeriesKind::gauge;
+    batch_.subject = first.metric.subject;
+    batch_.accumulates = first.metric.kind != SeriesKind::gauge;
     batch_.places =
         places_ != nullptr
             ? places_->labels()
-            : std::make_shared<const std::vector<Labels>>(first.subject == Subject::command ? 1 : 0);
+            : std::make_shared<const std::vector<Labels>>(batch_.subject.has_named_rows() ? 0 : 1);
     batch_.place_of_target.resize(allocation.sets.size());
   }
 
@@ -69,7 +69,7 @@ class BatchCompiler {
     for (const size_t index : members) {
       roots.push_back(candidates[index].node);
       metric_roots_.insert(candidates[index].node);
-      if (candidates[index].threshold) roots.push_back(*candidates[index].threshold);
+      if (candidates[index].threshold) roots.push_back(candidates[index].threshold->node);
     }
     copy_nodes(roots);
     for (const size_t index : members) {
@@ -78,8 +78,8 @@ class BatchCompiler {
                          .value = copy_of(candidate.node, {}),
                          .factor = candidate.factor,
                          .excluded = candidate.excluded};
-      if (candidate.threshold) output.threshold = copy_of(*candidate.threshold, {});
-      note_inputs(output, candidate.planned);
+      if (candidate.threshold) output.threshold = copy_of(candidate.threshold->node, {});
+      note_inputs(output, candidate);
       batch_.outputs.push_back(std::move(output));
     }
     return std::move(batch_);
@@ -160,7 +160,9 @@ class BatchCompiler {
       estimate.groups = common->turns.groups();
     } else {
       estimate.groups = timetables_[slot->set].turns[slot->event].groups();
-      estimate.anchor = allocation_.sets[slot->set].events[slot->event].own_anchor;
+      const std::vector<PlannedEvent>& events = allocation_.sets[slot->set].events;
+      const std::optional<size_t> anchor = events[slot->event].own_anchor;
+      if (anchor && events[*anchor].is_read_for(batch_.subject)) estimate.anchor = anchor;
     }
     return add_input({.estimate = estimate}, estimate_inputs_[estimate]);
   }
@@ -179,9 +181,7 @@ class BatchCompiler {
     const auto found = allocation_.slots.find(binder_.leaf(id).event);
     if (found == allocation_.slots.end()) return nullptr;
     const EventSlot& slot = found->second;
-    const bool is_counted =
-        batch_.subject != Subject::cgroups || allocation_.sets[slot.set].events[slot.event].for_cgroups;
-    return is_counted ? &slot : nullptr;
+    return allocation_.sets[slot.set].events[slot.event].is_read_for(batch_.subject) ? &slot : nullptr;
   }
 
   std::vector<double> literal_by_place(const Leaf& leaf) const {
@@ -206,7 +206,7 @@ class BatchCompiler {
 
   void map_targets(size_t set_index) {
     std::vector<int>& place_of_target = batch_.place_of_target[set_index];
-    if (!place_of_target.empty() || batch_.subject == Subject::cgroups) return;
+    if (!place_of_target.empty() || batch_.subject.has_named_rows()) return;
     const CounterSet& set = allocation_.sets[set_index];
     for (const Target& target : set.targets) {
       const int place = places_ != nullptr ? places_->around(target.cpu) : 0;
@@ -217,7 +217,7 @@ class BatchCompiler {
     }
   }
 
-  void note_inputs(BatchOutput& output, PlannedMetric& planned) const {
+  void note_inputs(BatchOutput& output, Candidate& candidate) const {
     std::set<GroupRef> groups;
     for (const NodeId id : batch_.graph.reachable({&output.value, 1})) {
       if (batch_.graph[id].operation != Operation::input) continue;
@@ -230,10 +230,10 @@ class BatchCompiler {
         groups.insert({estimate->set, group});
         share += allocation_.sets[estimate->set].groups[group].share;
       }
-      planned.expected_coverage = std::min(planned.expected_coverage, share);
+      candidate.expected_coverage = std::min(candidate.expected_coverage, share);
     }
-    planned.groups.assign(groups.begin(), groups.end());
-    planned.metric.places = batch_.places;
+    candidate.groups.assign(groups.begin(), groups.end());
+    candidate.metric.places = batch_.places;
   }
 
   const Binder& binder_;
@@ -257,8 +257,8 @@ std::vector<MetricBatch> compile_batches(std::vector<Candidate>& candidates, con
     const Candidate& candidate = candidates[index];
     if (!candidate.is_available()) continue;
     const std::string core_type = candidate.core_type != nullptr ? candidate.core_type->name : "";
-    const bool accumulates = candidate.planned.metric.kind != SeriesKind::gauge;
-    members_of_batch[{candidate.subject, candidate.planned.scope, core_type, accumulates}].push_back(index);
+    const bool accumulates = candidate.metric.kind != SeriesKind::gauge;
+    members_of_batch[{candidate.metric.subject, candidate.scope, core_type, accumulates}].push_back(index);
   }
   std::vector<Timetable> timetables(allocation.sets.size());
   std::ranges::transform(allocation.sets, timetables.begin(), timetable_of);

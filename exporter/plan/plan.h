@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,15 @@ struct PlannedEvent {
   bool always_moves = false;         // A clock or the like: if it stops while it runs, the counter is broken.
   std::optional<size_t> own_anchor;  // One of the set's anchors that counts nearly the same.
   bool limited_by_table = false;     // To some counters. The kernel, which assigns them, may allow more.
-  bool for_cgroups = false;          // A cgroup metric needs it.
+  std::set<Subject> needed_by;
+
+  // A source of named rows pays for each event in each row, so it reads only those that its metrics need.
+  bool is_read_for(const Subject& subject) const {
+    return !subject.has_named_rows() || needed_by.contains(subject);
+  }
 };
 
-// A CPU, or an uncore box with the CPU that it is read on. A command's target has no CPU.
+// A CPU, or an uncore box with the CPU that it is read on. Counters that follow tasks have no CPU.
 struct Target {
   std::string box;
   uint32_t type = 0;
@@ -85,10 +91,10 @@ struct BatchOutput {
 
 // The metrics that share a subject, a scope and a core type, compiled into one graph.
 struct MetricBatch {
-  Subject subject = Subject::host;
+  Subject subject;
   // Its outputs are added to counters, so its inputs are the window's counts, not rates.
   bool accumulates = false;
-  std::shared_ptr<const std::vector<Labels>> places;  // For cgroups they come with the readings.
+  std::shared_ptr<const std::vector<Labels>> places;  // Named rows come with the readings.
   std::vector<std::vector<int>> place_of_target;      // By set and target; -1 for none.
   Graph graph;
   std::vector<BatchInput> inputs;
@@ -104,6 +110,7 @@ struct GroupRef {
 
 struct PlannedMetric {
   Metric metric;  // first_value is not set yet.
+  double shortest_window_seconds = 0;
 
   // The rest is for `explain`.
   std::string chosen_by;  // The config entry that selected it.
@@ -113,6 +120,10 @@ struct PlannedMetric {
   std::vector<std::string> events;
   std::vector<GroupRef> groups;
   double expected_coverage = 1;
+
+  std::string_view scope_name() const {
+    return metric.subject.has_named_rows() ? metric.subject.row_name : to_string(scope);
+  }
 };
 
 // For a rotating set: how many of its groups would go with one entry of the config.

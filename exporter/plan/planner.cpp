@@ -11,22 +11,23 @@
 namespace pmu {
 namespace {
 
-// The vendors' formulas are written for the whole PMU. A command's counters keep nobody else's off.
-int spare_counters_of(const Selection& selection, const std::vector<Candidate>& candidates,
-                      const PlanOptions& options) {
+// The vendors' formulas are written for the whole PMU.
+int spare_counters_of(const Selection& selection, const std::vector<Candidate>& candidates) {
   const bool has_vendor_metric = std::ranges::any_of(
       candidates, [](const Candidate& candidate) { return candidate.is_vendor && candidate.is_available(); });
-  return options.for_command ? 0 : selection.spare_counters.value_or(has_vendor_metric ? 0 : 1);
+  return selection.subject.follows_tasks ? 0 : selection.spare_counters.value_or(has_vendor_metric ? 0 : 1);
 }
 
-void apply_series_limit(std::vector<Candidate>& candidates, size_t most_cgroups) {
+void apply_series_limit(std::vector<Candidate>& candidates, const Selection& selection) {
   size_t series = 0;
   for (Candidate& candidate : candidates) {
     if (!candidate.is_available()) continue;
+    const auto other =
+        std::ranges::find(selection.other_subjects, candidate.metric.subject, &OtherSubject::subject);
     const size_t places = candidate.places != nullptr ? candidate.places->all().size() : 1;
-    series += candidate.subject == Subject::cgroups ? most_cgroups : places;
+    series += other != selection.other_subjects.end() ? other->most_rows : places;
     if (series <= kMostSeries) continue;
-    candidate.planned.metric.unavailable = {
+    candidate.metric.unavailable = {
         Reason::limit,
         fmt::format("the selection passes the limit of {} series; use a coarser scope, a lower "
                     "cgroups.limit or fewer groups",
@@ -37,15 +38,28 @@ void apply_series_limit(std::vector<Candidate>& candidates, size_t most_cgroups)
 // With both, level 1 would be in the family twice, and stack to 2.
 void prefer_vendor_tree(std::vector<Candidate>& candidates) {
   for (Candidate& portable : candidates) {
-    Metric& metric = portable.planned.metric;
+    Metric& metric = portable.metric;
     if (portable.is_vendor || !metric.node) continue;
     const bool vendor_has_tree = std::ranges::any_of(candidates, [&](const Candidate& other) {
-      const Metric& rival = other.planned.metric;
+      const Metric& rival = other.metric;
       return other.is_vendor && other.is_available() && rival.node &&
              rival.node->family == metric.node->family && rival.labels == metric.labels;
     });
     if (vendor_has_tree) metric.node.reset();
   }
+}
+
+PlannedMetric as_planned(Candidate candidate) {
+  const double coverage = candidate.is_available() ? candidate.expected_coverage : 0;
+  return {.metric = std::move(candidate.metric),
+          .shortest_window_seconds = candidate.shortest_window_seconds,
+          .chosen_by = std::move(candidate.chosen_by),
+          .formula = std::move(candidate.formula),
+          .vendor_formula = std::move(candidate.vendor_formula),
+          .scope = candidate.scope,
+          .events = std::move(candidate.event_names),
+          .groups = std::move(candidate.groups),
+          .expected_coverage = coverage};
 }
 
 CpuDescription describe_cpu(const Machine& machine) {
@@ -61,16 +75,18 @@ Plan make_plan(const Selection& selection, const Machine& machine, const KernelF
                const PlanOptions& options) {
   const MetricIndex metric_index(*machine.catalog, define_custom_metrics(selection.metrics));
   Binder binder(machine, metric_index, facts);
-  CandidateFinder finder(selection, machine.host, metric_index, binder, options);
-  std::vector<Candidate> candidates = finder.find_all();
-  apply_series_limit(candidates, options.most_cgroups);
+  Locator locator(selection, machine.host, binder, options);
+  std::vector<Candidate> candidates;
+  for (BoundMetric& bound : SelectionBinder(machine.host, metric_index, binder).bind(selection)) {
+    candidates.push_back(locator.locate(std::move(bound)));
+  }
+  apply_series_limit(candidates, selection);
 
-  Plan plan{.cpu = describe_cpu(machine),
-            .spare_counters = spare_counters_of(selection, candidates, options)};
-  const Allocator allocator(machine, facts, binder, selection.exclude_cpus, options, plan.spare_counters);
+  Plan plan{.cpu = describe_cpu(machine), .spare_counters = spare_counters_of(selection, candidates)};
+  const Allocator allocator(machine, facts, binder, selection, options, plan.spare_counters);
   Allocation allocation = allocator.allocate(candidates);
   std::erase_if(candidates, [](const Candidate& candidate) {
-    return candidate.planned.metric.kind == SeriesKind::total && !candidate.is_available();
+    return candidate.metric.kind == SeriesKind::total && !candidate.is_available();
   });
   prefer_vendor_tree(candidates);
   plan.batches = compile_batches(candidates, binder, allocation);
@@ -79,11 +95,8 @@ Plan make_plan(const Selection& selection, const Machine& machine, const KernelF
 
   const auto no_places = std::make_shared<const std::vector<Labels>>();
   for (Candidate& candidate : candidates) {
-    if (!candidate.is_available()) {
-      candidate.planned.metric.places = no_places;
-      candidate.planned.expected_coverage = 0;
-    }
-    plan.metrics.push_back(std::move(candidate.planned));
+    if (!candidate.is_available()) candidate.metric.places = no_places;
+    plan.metrics.push_back(as_planned(std::move(candidate)));
   }
   return plan;
 }

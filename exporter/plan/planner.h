@@ -13,10 +13,8 @@ namespace pmu {
 inline constexpr size_t kMostSeries = 1'000'000;
 
 struct PlanOptions {
-  bool for_command = false;  // In place of the host and its cgroups.
   bool paused = false;
   size_t descriptor_budget = std::numeric_limits<size_t>::max();
-  size_t most_cgroups = 0;
   bool with_savings = false;
 };
 

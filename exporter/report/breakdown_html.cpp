@@ -117,7 +117,8 @@ std::string breakdown_html(const Snapshot& snapshot) {
   std::string cards;
   size_t left_out = 0;
   for (const Metric& root : snapshot.table->metrics) {
-    if (!root.node || root.node->level != 1 || root.per_cgroup || root.places->empty()) continue;
+    if (!root.node || root.node->level != 1 || root.subject.has_named_rows() || root.places->empty())
+      continue;
     if (!trees.emplace(root.node->family, root.labels, root.places->front()).second) continue;
     size_t place = 0;
     for (size_t shown = 0; shown < kMostCardsOfTree && place < root.places->size(); ++place) {

@@ -77,9 +77,11 @@ void add_cgroups(Page& page, const Explanation& explanation) {
   const Preview& preview = explanation.preview;
   page.heading("Cgroups");
   page.field(kIndent, "match", join(settings->match, ", "));
-  page.field(kIndent, "found", fmt::format("{}, with a limit of {}", preview.cgroups_found, settings->limit));
-  page.field(kIndent, "mode", preview.cgroup_mode);
-  page.field(kIndent, "why", preview.cgroup_mode_detail);
+  page.field(kIndent, "found",
+             fmt::format("{}, with a limit of {}", preview.cgroups.watched + preview.cgroups.over_limit,
+                         settings->limit));
+  page.field(kIndent, "mode", preview.cgroups.mode);
+  page.field(kIndent, "why", preview.cgroups.mode_detail);
 }
 
 void add_rotation(Page& page, const Plan& plan, size_t set_index) {
@@ -154,7 +156,7 @@ void add_metric(Page& page, const Plan& plan, const PlannedMetric& planned) {
                fmt::format("{}: {}", to_string(metric.unavailable->reason), metric.unavailable->detail));
     return;
   }
-  page.field(kDetailIndent, "scope", metric.per_cgroup ? "cgroup" : to_string(planned.scope));
+  page.field(kDetailIndent, "scope", planned.scope_name());
   page.field(kDetailIndent, "events", join(planned.events, ", "));
   page.field(kDetailIndent, "groups", join(group_names(plan, planned), ", "));
   page.field(kDetailIndent, "coverage", percent(planned.expected_coverage) + " expected");

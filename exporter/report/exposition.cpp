@@ -44,7 +44,7 @@ void send_coverage(const Snapshot& snapshot, const SeriesLayout& layout, SeriesS
     double lowest = std::numeric_limits<double>::infinity();
     for (const size_t index : summary.metrics) {
       if (!has_value(snapshot, snapshot.table->metrics[index])) continue;
-      lowest = std::min(lowest, snapshot.coverage[index]);
+      lowest = std::min(lowest, lowest_coverage(snapshot, snapshot.table->metrics[index]));
     }
     sink.add_sample(lowest, summary.labels);
   }
@@ -88,12 +88,14 @@ void send_sampler_health(const SamplerHealth& health, SeriesSink& sink) {
                    static_cast<double>(health.reopened_groups));
 }
 
-void send_cgroup_health(const SamplerHealth& health, const Labels& mode, SeriesSink& sink) {
+void send_cgroup_health(const CgroupHealth& health, SeriesSink& sink) {
+  if (health.mode.empty()) return;
+  const Labels mode{{"mode", health.mode}, {"reason", health.mode_reason}};
   sink.add_gauge("pmu_exporter_cgroup_mode_info", "How cgroups are counted, and why not with BPF.", 1, mode);
   sink.add_gauge("pmu_exporter_cgroups_watched", "Cgroups that are counted.",
-                 static_cast<double>(health.cgroups_watched));
+                 static_cast<double>(health.watched));
   sink.add_gauge("pmu_exporter_cgroups_over_limit", "Matching cgroups that the limit leaves out.",
-                 static_cast<double>(health.cgroups_over_limit));
+                 static_cast<double>(health.over_limit));
   sink.add_gauge("pmu_exporter_bpf_map_bytes", "Kernel memory in BPF maps.",
                  static_cast<double>(health.bpf_map_bytes));
 }
@@ -151,7 +153,7 @@ void Exposition::send_to(SeriesSink& sink) const {
   if (server == nullptr) return;
   if (snapshot != nullptr) {
     send_sampler_health(snapshot->health, sink);
-    if (!layout->cgroup_mode.empty()) send_cgroup_health(snapshot->health, layout->cgroup_mode, sink);
+    if (snapshot->health.cgroups) send_cgroup_health(*snapshot->health.cgroups, sink);
   }
   send_server_status(*server, sink);
   send_process(server->process, sink);

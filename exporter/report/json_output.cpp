@@ -51,7 +51,7 @@ Json unavailable_row(const Metric& metric, const Labels& place, const Unavailabl
   Json row{{"name", metric.name}, {"labels", labels_json(place, metric.labels)}};
   row.update(cause_json(cause));
   // Nothing else would tell it from the host's metric of the same name.
-  if (metric.per_cgroup) row["series"] = metric.series;
+  if (metric.subject.has_named_rows()) row["series"] = metric.series;
   return row;
 }
 
@@ -64,7 +64,7 @@ Json value_row(const Snapshot& snapshot, size_t metric_index, size_t place) {
           {"value", number},
           {"display_value", display_value(metric, number, snapshot.window_seconds)},
           {"display_unit", metric.display_unit},
-          {"coverage", snapshot.coverage[metric_index]},
+          {"coverage", lowest_coverage(snapshot, metric)},
           {"corrected", text_or_null(metric.corrected)}};
 }
 
@@ -144,10 +144,10 @@ Json permissions_json(const Explanation& explanation) {
 Json cgroups_json(const Explanation& explanation) {
   if (!explanation.job.cgroups) return nullptr;
   return {{"match", explanation.job.cgroups->match},
-          {"found", explanation.preview.cgroups_found},
+          {"found", explanation.preview.cgroups.watched + explanation.preview.cgroups.over_limit},
           {"limit", explanation.job.cgroups->limit},
-          {"mode", text_or_null(explanation.preview.cgroup_mode)},
-          {"detail", explanation.preview.cgroup_mode_detail}};
+          {"mode", text_or_null(explanation.preview.cgroups.mode)},
+          {"detail", explanation.preview.cgroups.mode_detail}};
 }
 
 Json counter_set_json(const Plan& plan, size_t set_index) {
@@ -186,7 +186,7 @@ Json planned_metric_json(const Plan& plan, const PlannedMetric& planned) {
           {"formula", planned.formula},
           {"vendor_formula", text_or_null(planned.vendor_formula)},
           {"corrected", text_or_null(metric.corrected)},
-          {"scope", metric.per_cgroup ? "cgroup" : to_string(planned.scope)},
+          {"scope", planned.scope_name()},
           {"events", planned.events},
           {"groups", group_names(plan, planned)},
           {"expected_coverage", metric.unavailable ? Json() : Json(planned.expected_coverage)},

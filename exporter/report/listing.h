@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/offer.h"
+#include "bind/offer.h"
 
 namespace pmu {
 

@@ -96,7 +96,7 @@ void LayoutBuilder::add_breakdown(const Metric& metric, const TreeNode& node) {
 }
 
 void LayoutBuilder::add_thresholds(const Metric& metric) {
-  add_run({metric.per_cgroup ? "pmu_cgroup_vendor_threshold_exceeded" : "pmu_vendor_threshold_exceeded",
+  add_run({std::string(metric.subject.series_prefix) + "vendor_threshold_exceeded",
            "1 where the vendor's threshold for the metric flags a bottleneck, else 0."},
           metric, joined(metric.labels, {{"metric", metric.series}}), SampleRun::Source::threshold);
 }
@@ -175,9 +175,6 @@ SeriesLayout lay_out(const SeriesTable& table) {
   layout.cpu_info = valid_labels({{"vendor", table.cpu.vendor},
                                   {"model_name", table.cpu.model_name},
                                   {"microarchitecture", table.cpu.microarchitecture}});
-  if (!table.cgroup_mode.empty()) {
-    layout.cgroup_mode = valid_labels({{"mode", table.cgroup_mode}, {"reason", table.cgroup_mode_reason}});
-  }
   return layout;
 }
 

@@ -40,7 +40,6 @@ struct SeriesLayout {
   std::vector<FamilyLayout> families;
   std::vector<MetricSummary> summaries;
   Labels cpu_info;
-  Labels cgroup_mode;  // Empty if cgroups are off.
 };
 
 SeriesLayout lay_out(const SeriesTable& table);

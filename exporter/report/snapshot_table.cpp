@@ -100,7 +100,7 @@ class SectionWriter {
       rows_.push_back({name, "-", "", "", std::string(to_string(value.reason))});
       return;
     }
-    const double percent_counted = 100 * snapshot_.coverage[entry.metric];
+    const double percent_counted = 100 * lowest_coverage(snapshot_, metric);
     std::vector<std::string> notes;
     if (bottlenecks_.contains(entry.metric)) notes.emplace_back("<== bottleneck");
     if (value.threshold == Threshold::exceeded) notes.emplace_back("over its threshold");
@@ -131,7 +131,7 @@ std::string qualified_name(const Metric& metric) {
   const auto core_type = find_label(metric.labels, "core_type");
   return fmt::format("{}{}{}", metric.name,
                      core_type == metric.labels.end() ? "" : " on " + core_type->second,
-                     metric.per_cgroup ? " per cgroup" : "");
+                     metric.subject.has_named_rows() ? fmt::format(" per {}", metric.subject.row_name) : "");
 }
 
 }  // namespace

@@ -76,8 +76,8 @@ std::string facts_html(const Snapshot& snapshot, std::chrono::nanoseconds now) {
   add("Last window",
       fmt::format("{} s, ended {:.0f} s ago", html_number(snapshot.window_seconds), age.count()));
   add("Counters", fmt::format("{} open{}", health.open_counters, health.rotating ? ", taking turns" : ""));
-  if (!table.cgroup_mode.empty()) {
-    add("Cgroups", fmt::format("{} in {} mode", health.cgroups_watched, table.cgroup_mode));
+  if (health.cgroups && !health.cgroups->mode.empty()) {
+    add("Cgroups", fmt::format("{} in {} mode", health.cgroups->watched, health.cgroups->mode));
   }
   return fmt::format("<dl id=\"cpu\" class=\"card\">{}</dl>\n", facts);
 }
@@ -87,7 +87,8 @@ std::string title_html(const Metric& metric) {
   Labels labels = metric.labels;
   std::erase_if(labels, [&metric](const auto& label) { return label.second == metric.name; });
   if (!labels.empty()) html += fmt::format(R"( <span class="note">({})</span>)", html_labels(labels));
-  if (metric.per_cgroup) html += R"( <span class="note">(per cgroup)</span>)";
+  if (metric.subject.has_named_rows())
+    html += fmt::format(R"( <span class="note">(per {})</span>)", metric.subject.row_name);
   return html;
 }
 
@@ -115,7 +116,7 @@ std::string row_html(const Snapshot& snapshot, size_t index) {
   if (shown < metric.places->size()) {
     values += fmt::format(R"(<div class="note">and {} more</div>)", metric.places->size() - shown);
   }
-  const double coverage = snapshot.coverage[index];
+  const double coverage = lowest_coverage(snapshot, metric);
   return fmt::format("<tr><td title=\"{}\">{}<code>{}</code></td><td>{}</td><td{}>{}%</td></tr>\n",
                      html_text(metric.help), title_html(metric), html_name(metric.series), values,
                      coverage < kLowCoverage ? R"( class="warn")" : "", html_number(100 * coverage));

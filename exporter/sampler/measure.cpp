@@ -29,11 +29,10 @@ Preview preview(const Job& job, const Machine& machine, bool paused) {
   Preview result{.plan = session.plan()};
   const CgroupWatch::Status* cgroups = session.cgroup_status();
   if (cgroups == nullptr) return result;
-  result.cgroup_mode = cgroups->mode;
-  result.cgroup_mode_detail = cgroups->mode_detail;
-  result.cgroups_found = cgroups->watched + cgroups->over_limit;
+  result.cgroups = {cgroups->mode, cgroups->mode_reason, cgroups->mode_detail, cgroups->watched,
+                    cgroups->over_limit};
   for (PlannedMetric& planned : result.plan.metrics) {
-    if (planned.metric.per_cgroup && !planned.metric.unavailable)
+    if (planned.metric.subject.has_named_rows() && !planned.metric.unavailable)
       planned.metric.unavailable = cgroups->failure;
   }
   return result;

@@ -26,9 +26,7 @@ std::shared_ptr<const Snapshot> measure_command(const Job& job, const Machine& m
 
 struct Preview {
   Plan plan;
-  std::string cgroup_mode;         // As in SeriesTable.
-  std::string cgroup_mode_detail;  // Why, in a sentence.
-  size_t cgroups_found = 0;
+  CgroupHealth cgroups;
 };
 
 // The plan that the sampler would run. Its groups are tried on the kernel and closed again.

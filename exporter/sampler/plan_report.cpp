@@ -62,7 +62,7 @@ std::vector<ReportLine> report_plan(const Plan& plan, const CgroupWatch::Status*
   }
   // If no cgroup metric has counters, the lines above have said why.
   const bool counts_cgroups = std::ranges::any_of(
-      plan.batches, [](const MetricBatch& batch) { return batch.subject == Subject::cgroups; });
+      plan.batches, [](const MetricBatch& batch) { return batch.subject.has_named_rows(); });
   if (cgroups == nullptr || !counts_cgroups) return lines;
   if (cgroups->failure) {
     lines.push_back({true, "no cgroup is counted: " + cgroups->failure->detail});

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "sources/subjects.h"
+
 namespace pmu {
 
 using std::chrono::duration;
@@ -12,6 +14,7 @@ using std::chrono::steady_clock;
 
 Session::Session(Job job, Machine machine, const Options& options)
     : job_(std::move(job)), machine_(std::move(machine)), options_(options), negotiator_(try_group) {
+  if (options.command >= 0) job_.selection.subject = kTasks;
   replan();
 }
 
@@ -25,10 +28,8 @@ void Session::replan() {
   inspector_.reset();
   fingerprint_.emplace(job_.roots);
 
-  PlanOptions options{.for_command = options_.command >= 0,
-                      .paused = options_.paused,
+  PlanOptions options{.paused = options_.paused,
                       .descriptor_budget = job_.descriptor_budget,
-                      .most_cgroups = job_.cgroups ? job_.cgroups->limit : 0,
                       .with_savings = options_.with_savings};
   // Each round learns something new, so this ends after a few. The bound is for a kernel that changes its
   // mind.
@@ -48,7 +49,7 @@ void Session::replan() {
   ++health_.plans;
   watch_cgroups();
   // The groups that opened first had the PMU to themselves for a while.
-  if (!options.for_command) counters_->read(readings_.targets);
+  if (options_.command < 0) counters_->read(readings_.targets);
   begin_window();
 }
 
@@ -166,9 +167,8 @@ void Session::note_health(Snapshot& snapshot) {
   if (!cgroups_) return;
   const CgroupWatch::Status& status = cgroups_->status();
   health.open_counters += status.descriptors;
-  health.cgroups_watched = status.watched;
-  health.cgroups_over_limit = status.over_limit;
-  health.bpf_map_bytes = status.bpf_map_bytes;
+  health.cgroups = {status.mode,    status.mode_reason, status.mode_detail,
+                    status.watched, status.over_limit,  status.bpf_map_bytes};
 }
 
 bool Session::adapt() {
@@ -186,7 +186,8 @@ bool Session::adapt() {
   }
   if (findings_.broken.empty()) return false;
   const bool touches_cgroups = std::ranges::any_of(findings_.broken, [&](const TargetRef& broken) {
-    return std::ranges::any_of(plan_.sets[broken.set].events, &PlannedEvent::for_cgroups);
+    return std::ranges::any_of(plan_.sets[broken.set].events,
+                               [](const PlannedEvent& event) { return event.needed_by.contains(kCgroups); });
   });
   if (touches_cgroups) cgroups_.reset();
   for (const TargetRef& broken : findings_.broken) {

@@ -6,6 +6,7 @@
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "sources/subjects.h"
 #include "yaml/document.h"
 #include "yaml/duration.h"
 
@@ -199,7 +200,7 @@ Job parse_config(const std::string& text, const std::string& file) {
   if (const YamlNode* metrics = root.find("metrics")) selection.metrics = read_custom_metrics(*metrics);
   if (const YamlNode* cgroups = root.find("cgroups")) {
     job.cgroups = read_cgroup_settings(*cgroups);
-    selection.cgroup_groups = read_cgroup_groups(*cgroups);
+    selection.other_subjects = {{kCgroups, read_cgroup_groups(*cgroups), job.cgroups->limit}};
   }
   return job;
 }

@@ -25,7 +25,8 @@ bool meets_private_files(const Flags& flags, const Setup& setup) {
     paths.insert(paths.end(), {flags.config_file, parent_folder(flags.config_file)});
   if (job.cgroups) paths.insert(paths.end(), {job.cgroups->cgroupfs, job.cgroups->container_logs});
   if (std::ranges::any_of(paths, is_forbidden)) return true;
-  return setup.uses_tracepoints && read_tracepoint(job.roots, "sched", "sched_switch").error == EACCES;
+  return !tracepoints_named(job.selection).empty() &&
+         read_tracepoint(job.roots, "sched:sched_switch").error == EACCES;
 }
 
 // Settings that have passed once fail only if one of their files, such as a key, cannot be opened.

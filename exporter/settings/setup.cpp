@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/files.h"
-#include "plan/check_selection.h"
+#include "bind/check_selection.h"
 #include "settings/config.h"
 #include "settings/path_watch.h"
 #include "yaml/document.h"
@@ -49,12 +49,7 @@ Job make_job(const Flags& flags, const std::string& config_text) {
 Setup check_job(Job job) {
   Setup setup{.job = std::move(job)};
   setup.machine = read_machine(setup.job);
-  Machine observed = setup.machine;
-  observed.find_tracepoint = [&](const std::string& subsystem, const std::string& name) {
-    setup.uses_tracepoints = true;
-    return setup.machine.find_tracepoint(subsystem, name);
-  };
-  check_selection(setup.job.selection, observed);
+  check_selection(setup.job.selection, setup.machine);
   return setup;
 }
 

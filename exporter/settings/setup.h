@@ -19,7 +19,6 @@ Job make_job(const Flags& flags, const std::string& config_text);
 struct Setup {
   Job job;
   Machine machine;
-  bool uses_tracepoints = false;
 };
 
 // Reads the machine and checks the job's names and formulas against it. It opens no counter.

@@ -26,10 +26,14 @@ Machine read_machine(const Job& job, EventDescriptions descriptions) {
   for (const std::string& problem : machine.catalog->problems()) {
     spdlog::warn("a vendor table is damaged, and what it defines is missing: {}", problem);
   }
-  machine.find_tracepoint = [roots = job.roots](const std::string& subsystem, const std::string& name) {
-    return read_tracepoint(roots, subsystem, name);
-  };
+  look_up_tracepoints(job, machine);
   return machine;
+}
+
+void look_up_tracepoints(const Job& job, Machine& machine) {
+  std::set<std::string> names = tracepoints_named(job.selection);
+  names.merge(tracepoints_named(*machine.catalog));
+  for (const std::string& name : names) machine.tracepoints[name] = read_tracepoint(job.roots, name);
 }
 
 }  // namespace pmu

@@ -24,4 +24,7 @@ struct Job {
 // Reads the host and its tables. Damaged tables are logged and cost only what depends on them.
 Machine read_machine(const Job& job, EventDescriptions descriptions = EventDescriptions::drop);
 
+// A part of read_machine, to be repeated when the job's selection has changed.
+void look_up_tracepoints(const Job& job, Machine& machine);
+
 }  // namespace pmu

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "sources/subjects.h"
+
 namespace pmu {
 
 OpenCounters::OpenCounters(const Plan& plan, pid_t command)
@@ -75,7 +77,7 @@ SharedGroups OpenCounters::share_with_cgroups() const {
       SharedGroup& own = shared[index].emplace_back();
       for (const size_t member : set.groups[group].members) {
         own.members.push_back(set.events[member].code);
-        own.wanted.push_back(set.events[member].for_cgroups);
+        own.wanted.push_back(set.events[member].needed_by.contains(kCgroups));
       }
       for (size_t target = 0; target < set.targets.size(); ++target) {
         const std::vector<OpenGroup>& groups = open_[index][target];

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "plan/planner.h"
+#include "sources/subjects.h"
 
 namespace pmu::test {
 
@@ -25,10 +26,7 @@ inline Machine small_skylake() {
                                                      .vendor = "GenuineIntel",
                                                      .cpu_ids = {{"", "GenuineIntel-6-55-4"}}});
   Machine machine{.catalog = kCatalog};
-  machine.find_tracepoint = [](const std::string& /*subsystem*/, const std::string& name) {
-    return name == "sched_switch" ? Tracepoint{.id = 316}
-                                  : Tracepoint{.error = name == "hidden" ? EACCES : ENOENT};
-  };
+  machine.tracepoints = {{"sched:sched_switch", {.id = 316}}, {"sched:hidden", {.error = EACCES}}};
   Host& host = machine.host;
   host.identity = {
       .architecture = "x86", .cpu_id = "GenuineIntel-6-55-4", .vendor = "GenuineIntel", .tsc_hertz = 2e9};
@@ -76,6 +74,11 @@ inline Selection selecting(const std::vector<std::string>& groups,
   for (const std::string& formula : formulas) {
     selection.metrics.push_back({.name = "m" + std::to_string(selection.metrics.size()), .expr = formula});
   }
+  return selection;
+}
+
+inline Selection for_tasks(Selection selection) {
+  selection.subject = kTasks;
   return selection;
 }
 

@@ -78,9 +78,9 @@ TEST_CASE("an anchor takes the load out of a rotating event's estimate, and copi
       Evaluator(plan, totals).evaluate({.window_seconds = 2, .targets = {table_of(set, 8, 2, rate_of)}});
   for (size_t metric = 0; metric < 5; ++metric) {
     CHECK(snapshot.values[metric].number == Approx(8 * 2e6));
-    CHECK(snapshot.coverage[metric] == Approx(plan.metrics[metric].expected_coverage));
+    CHECK(snapshot.values[metric].coverage == Approx(plan.metrics[metric].expected_coverage));
   }
-  CHECK(std::ranges::count(snapshot.coverage, 0.5) == 4);
+  CHECK(std::ranges::count(snapshot.values, 0.5, &Value::coverage) == 4);
 }
 
 TEST_CASE("kernel cycles are scaled by cycles alone, however the instructions vary") {
@@ -93,7 +93,7 @@ TEST_CASE("kernel cycles are scaled by cycles alone, however the instructions va
   const Snapshot snapshot =
       Evaluator(plan, totals)
           .evaluate({.window_seconds = 2, .targets = {table_of(plan.sets[0], 8, 2, rate_of)}});
-  REQUIRE(snapshot.coverage[0] < 1);
+  REQUIRE(snapshot.values[0].coverage < 1);
   CHECK(snapshot.values[0].number == Approx(8e6));
 }
 
@@ -131,7 +131,7 @@ TEST_CASE(
     "a cgroup's rate is over the whole window, an idle one has zero rates and no ratios, and a gone one is "
     "forgotten") {
   Selection selection = selecting({});
-  selection.cgroup_groups = {{"cycles_per_second"}, {"instructions_per_cycle"}};
+  selection.other_subjects = {{kCgroups, {{"cycles_per_second"}, {"instructions_per_cycle"}}}};
   const Plan plan = plan_of(selection);
   Readings readings{.window_seconds = 10,
                     .workloads = {table_of(plan.sets[0], 2, 1, [](auto...) { return 1e9; })}};
@@ -154,7 +154,7 @@ TEST_CASE(
 }
 
 TEST_CASE("a command's time on the other core type is not scaled for") {
-  Plan plan = plan_of(selecting({}, {"instructions"}), {.for_command = true});
+  Plan plan = plan_of(test::for_tasks(selecting({}, {"instructions"})));
   Readings readings = steady(plan, 1);
   readings.targets[0].groups[0].running_ns /= 4;
   Totals totals;

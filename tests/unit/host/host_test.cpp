@@ -116,10 +116,10 @@ TEST_CASE("a damaged sysfs file costs only what depends on it") {
 
 TEST_CASE("a missing tracepoint is told from a missing tracefs") {
   const Files files;
-  CHECK(read_tracepoint(files.roots(), "sched", "sched_switch").error == ENODEV);
+  CHECK(read_tracepoint(files.roots(), "sched:sched_switch").error == ENODEV);
   files.write("sys/kernel/debug/tracing/events/sched/sched_switch/id", "316\n");
-  CHECK(read_tracepoint(files.roots(), "sched", "sched_switch").id == 316);
-  CHECK(read_tracepoint(files.roots(), "sched", "other").error == ENOENT);
+  CHECK(read_tracepoint(files.roots(), "sched:sched_switch").id == 316);
+  CHECK(read_tracepoint(files.roots(), "sched:other").error == ENOENT);
 }
 
 }  // namespace pmu

@@ -128,8 +128,7 @@ TEST_CASE_FIXTURE(Planning, "short of descriptors, copies go first, and then the
 
 TEST_CASE_FIXTURE(Planning, "the series have a limit") {
   Selection selection = selecting({});
-  selection.cgroup_groups = {{"core"}};
-  options.most_cgroups = kMostSeries / 2;
+  selection.other_subjects = {{kCgroups, {{"core"}}, kMostSeries / 2}};
   const Plan result = plan(selection);
   CHECK(reason_of(result, "cycles_per_second") == Reason::none);
   CHECK(reason_of(result, "instructions_per_cycle") == Reason::limit);
@@ -167,7 +166,7 @@ TEST_CASE_FIXTURE(Planning, "nothing is opened on an excluded CPU, and what need
 TEST_CASE_FIXTURE(Planning, "cgroups share the host's counters, and get nothing that is not theirs alone") {
   Selection selection = selecting({"core"});
   const size_t host_only = plan(selection).descriptors();
-  selection.cgroup_groups = {{"core"}, {"dram"}, {"tma_bad_speculation"}};
+  selection.other_subjects = {{kCgroups, {{"core"}, {"dram"}, {"tma_bad_speculation"}}}};
   const Plan result = plan(selection);
   CHECK(result.descriptors() == host_only);
   CHECK(reason_of(result, "dram_read_bytes_per_second") == Reason::host_only);

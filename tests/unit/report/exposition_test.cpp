@@ -11,6 +11,7 @@
 #include "base/valid_text.h"
 #include "fixtures.h"
 #include "report/web_server.h"
+#include "sources/subjects.h"
 
 namespace pmu::test {
 namespace {
@@ -74,7 +75,7 @@ TEST_CASE("nodes appear once more in their breakdown, and known thresholds as 0 
       .add({.series = "pmu_vendor_x_ratio", .node = {{"pmu_breakdown_ratio", 2, "top", "x"}}},
            {{0.5, Reason::none, Threshold::exceeded}, {0.1, Reason::none, Threshold::within}, {0.2}})
       .add({.series = "pmu_cgroup_vendor_x_ratio",
-            .per_cgroup = true,
+            .subject = kCgroups,
             .places = Window::places({{{"cgroup", "/a"}}})},
            {{0.5, Reason::none, Threshold::exceeded}});
   const std::string text = render(window);

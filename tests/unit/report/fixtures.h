@@ -36,8 +36,7 @@ class Window {
     }
     metric.first_value = snapshot.values.size();
     table.metrics.push_back(std::move(metric));
-    snapshot.values.insert(snapshot.values.end(), values.begin(), values.end());
-    snapshot.coverage.push_back(coverage);
+    for (const Value& value : values) snapshot.values.emplace_back(value).coverage = coverage;
     table.value_count = snapshot.values.size();
     return *this;
   }

@@ -16,8 +16,7 @@ class SnapshotBuilder {
     if (!metric.unavailable) places.push_back({{"socket", "0"}});
     metric.places = std::make_shared<std::vector<Labels>>(places);
     metric.first_value = snapshot_.values.size();
-    if (!metric.unavailable) snapshot_.values.push_back(value);
-    snapshot_.coverage.push_back(coverage);
+    if (!metric.unavailable) snapshot_.values.emplace_back(value).coverage = coverage;
     table_->metrics.push_back(std::move(metric));
   }
 

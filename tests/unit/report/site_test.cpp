@@ -142,9 +142,8 @@ TEST_CASE("with no value it is ready only while paused") {
 TEST_CASE("the sampler's health and the cgroup mode are served") {
   TestSite test;
   Window window;
-  window.table.cgroup_mode = "kernel";
-  window.table.cgroup_mode_reason = "permission";
-  window.snapshot.health = {false, true, 2, 3, 4, 5, 6, 7, 8, 9};
+  window.snapshot.health = {false, true, 2, 3, 4, 5, 6};
+  window.snapshot.health.cgroups = {"kernel", "permission", "", 7, 8, 9};
   test.site.publish(window.finish());
   for (const std::string series :
        {"rotating 1", "open_counters 2", "event_groups 3", "windows_total 4", "plans_total 5",

@@ -46,7 +46,8 @@ TEST_CASE("markup in any name stays text") {
   const std::string markup = "\"'><marquee>&";
   const Labels labels{{markup, markup + "1"}};
   Window window;
-  window.table = {.cpu = {markup, markup, markup}, .cgroup_mode = markup};
+  window.table = {.cpu = {markup, markup, markup}};
+  window.snapshot.health.cgroups = {.mode = markup};
   window
       .add({.name = markup,
             .series = markup,

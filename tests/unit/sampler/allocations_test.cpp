@@ -78,9 +78,9 @@ size_t allocations_in_a_window(int cpus, const std::vector<std::string>& groups)
   return count;
 }
 
-TEST_CASE("a window allocates only its snapshot's two arrays, whatever the machine and the selection") {
-  CHECK(allocations_in_a_window(8, {"core"}) == 2);
-  CHECK(allocations_in_a_window(400, {"core", "cache", "dram", "TopdownL2"}) == 2);
+TEST_CASE("a window allocates only its snapshot's values, whatever the machine and the selection") {
+  CHECK(allocations_in_a_window(8, {"core"}) == 1);
+  CHECK(allocations_in_a_window(400, {"core", "cache", "dram", "TopdownL2"}) == 1);
 }
 
 }  // namespace

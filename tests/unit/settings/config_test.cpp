@@ -41,7 +41,7 @@ TEST_CASE("an empty config and the shipped one give the defaults") {
     CHECK_FALSE(job.selection.spare_counters);
     CHECK(job.selection.events.empty());
     CHECK(job.selection.metrics.empty());
-    CHECK(job.selection.cgroup_groups.empty());
+    CHECK(job.selection.other_subjects.empty());
     CHECK_FALSE(job.cgroups);
   }
   CHECK(select("groups: []").groups.empty());
@@ -83,7 +83,7 @@ cgroups:
   CHECK(join({metric.name, metric.expr, metric.unit, metric.help, metric.origin}, "|") ==
         "ipc|1 / metric:cpi|per_cycle|Instructions per cycle.|f:13");
   CHECK(metric.scope == Scope::system);
-  CHECK(summarize(selection.cgroup_groups) == "cache");
+  CHECK(summarize(selection.other_subjects.at(0).groups) == "cache");
   CHECK(job.cgroups == CgroupSettings{.match = {"kubernetes", "system.slice/*.service"},
                                       .limit = 50,
                                       .mode = CgroupMode::kernel});
@@ -99,7 +99,7 @@ TEST_CASE("a list can be typed in any of the usual ways") {
     CHECK(select(text).exclude_cpus == CpuList{1, 3, 4});
   }
   CHECK(select("metrics: {name: a, expr: cycles}").metrics.size() == 1);
-  CHECK(summarize(select("cgroups: {match: slurm}").cgroup_groups) == "core scheduler");
+  CHECK(summarize(select("cgroups: {match: slurm}").other_subjects.at(0).groups) == "core scheduler");
 }
 
 TEST_CASE("the commas inside an event are part of it") {

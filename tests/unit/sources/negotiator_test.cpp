@@ -155,7 +155,7 @@ TEST_CASE_FIXTURE(ScriptedKernel, "an anchor that never runs is done without") {
 TEST_CASE_FIXTURE(ScriptedKernel,
                   "a command that may not count the kernel is counted in user mode, and says so") {
   refusal = [](auto group) { return group.back().exclude_kernel ? 0 : EACCES; };
-  const Plan plan = settle(selecting({"core"}), {.for_command = true});
+  const Plan plan = settle(test::for_tasks(selecting({"core"})));
   CHECK(test::planned(plan, "instructions_per_cycle").metric.corrected.starts_with("user mode only"));
   CHECK(reason_of(plan, "kernel_cycles_ratio") == Reason::permission);
 }

@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
 #include "base/input_error.h"
+#include "bind/check_selection.h"
 #include "bind/event_resolver.h"
 #include "messages.h"
-#include "plan/check_selection.h"
 #include "small_machine.h"
 
 namespace pmu {

@@ -1,4 +1,4 @@
-#include "plan/check_selection.h"
+#include "bind/check_selection.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "bind/bound_metrics.h"
 #include "bind/generic_events.h"
 #include "catalog/other_cpus.h"
-#include "plan/candidates.h"
 
 namespace pmu {
 namespace {
@@ -28,11 +28,13 @@ class Checker {
 
   void check() {
     for (const Choice& choice : selection_.groups) check_group(choice);
-    for (const Choice& choice : selection_.cgroup_groups) check_group(choice);
+    for (const OtherSubject& other : selection_.other_subjects) {
+      for (const Choice& choice : other.groups) check_group(choice);
+    }
     for (const Choice& choice : selection_.events) check_event(choice);
     check_custom_names();
     for (const Definition& metric : metric_index_.custom()) {
-      for (const Context& context : contexts_of(metric, machine_.host, Subject::host))
+      for (const Context& context : contexts_of(metric, machine_.host, selection_.subject))
         binder_.bind_metric(metric, context);
     }
     for (const PossibleMistake& suspect : binder_.possible_mistakes()) check_possible_mistake(suspect);

@@ -1,28 +1,26 @@
-#include "plan/offer.h"
+#include "bind/offer.h"
 
 #include <algorithm>
 #include <set>
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "bind/bound_metrics.h"
 #include "bind/generic_events.h"
-#include "plan/candidates.h"
 
 namespace pmu {
 
 std::vector<MetricOffer> offered_metrics(const Machine& machine) {
-  const Selection selection;
   const KernelFacts facts;
-  const PlanOptions options;
   const MetricIndex metric_index(*machine.catalog, {});
   Binder binder(machine, metric_index, facts);
-  CandidateFinder finder(selection, machine.host, metric_index, binder, options);
+  SelectionBinder selection_binder(machine.host, metric_index, binder);
 
   std::vector<MetricOffer> offers;
   std::set<std::pair<std::string, std::string>> seen;
   for (const Definition& definition : machine.catalog->metrics()) {
-    for (const Candidate& candidate : finder.instantiate(definition, Scope::system, Subject::host)) {
-      const Metric& metric = candidate.planned.metric;
+    for (const BoundMetric& bound : selection_binder.instantiate(definition, Subject{})) {
+      const Metric& metric = bound.metric;
       const bool has_type = !metric.labels.empty() && metric.labels.front().first == "core_type";
       const std::string core_type = has_type ? metric.labels.front().second : "";
       if (!seen.emplace(metric.series, core_type).second) continue;
