@@ -98,7 +98,8 @@ int measure_child(const Flags& flags, Job job) {
   HeldCommand command(flags.child);
   const Setup setup = prepare(std::move(job));
   const Output output(flags.output);
-  const auto snapshot = measure_command(setup.job, setup.machine, command.pid(), [&] { command.run(); });
+  const auto snapshot =
+      measure_command(setup.job, setup.machine, pause_is_asked(flags), command.pid(), [&] { command.run(); });
   command.run();
   if (command.exec_error() != 0) {
     log_failure(fmt::format("cannot run {}: {}", flags.child.front(), error_text(command.exec_error())));

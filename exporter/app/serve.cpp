@@ -14,7 +14,7 @@
 #include "process/service_manager.h"
 #include "process/signals.h"
 #include "report/web_server.h"
-#include "sampler/sampler.h"
+#include "sampler/sampler_thread.h"
 #include "settings/config_file.h"
 #include "settings/path_watch.h"
 #include "settings/privileges.h"
@@ -94,11 +94,10 @@ class Service {
     server_.emplace(web);
     paused_ = pause_is_asked(flags_);
     if (paused_) log_pause();
-    sampler_.emplace(std::move(setup.job), std::move(setup.machine), paused_,
-                     [this](std::shared_ptr<const Snapshot> snapshot) {
-                       server_->publish(std::move(snapshot));
-                       manager_.feed_watchdog();
-                     });
+    sampler_.emplace(setup, paused_, [this](const SamplerStatus& status) {
+      server_->publish(status);
+      manager_.feed_watchdog();
+    });
     manager_.ready(interval_);
     malloc_trim(0);
   }
@@ -174,7 +173,7 @@ class Service {
     const Capabilities missing = privileges_->missing_for(flags_, setup);
     if (missing.any()) throw InputError(ask_for_restart(missing));
     interval_ = setup.job.selection.interval;
-    sampler_->reconfigure(std::move(setup.job), std::move(setup.machine));
+    sampler_->reconfigure(std::move(setup));
     server_->record_reload(true);
     spdlog::info("reloaded {}", flags_.config_file.empty() ? "the tables" : flags_.config_file);
   }
@@ -191,7 +190,7 @@ class Service {
   std::optional<Privileges> privileges_;
   std::optional<SignalQueue> signals_;
   std::optional<WebServer> server_;
-  std::optional<Sampler> sampler_;  // Last, since its thread uses the others.
+  std::optional<SamplerThread> sampler_;  // Last, since its thread uses the others.
 };
 
 }  // namespace

@@ -15,24 +15,18 @@ namespace pmu {
 
 namespace {
 
-Unavailable explain_error(const BoundEvent& event, int error, const Host& host, const Subject& subject) {
-  switch (error) {
-    case EACCES:
-    case EPERM:
-      return {Reason::permission, explain_refusal(host.access, error, !subject.follows_tasks)};
-    case kNeverRuns:
-    case EBUSY:
-      return {Reason::not_scheduled,
-              fmt::format("{} never gets a counter: another tool or the hypervisor holds it", event.name)};
-    case EMFILE:
-    case ENFILE:
-    case ENOMEM:
-      return {Reason::limit, fmt::format("{} cannot be opened: {}", event.name, error_text(error))};
-    case ENOSYS:
-      return {Reason::no_pmu,
-              "perf_event_open is not there: the kernel lacks CONFIG_PERF_EVENTS, or a sandbox hides it"};
+std::string explain_error(const BoundEvent& event, int error, const Host& host, const Subject& subject) {
+  switch (reason_of_error(error)) {
+    case Reason::permission:
+      return explain_refusal(host.access, error, !subject.follows_tasks);
+    case Reason::not_scheduled:
+      return fmt::format("{} never gets a counter: another tool or the hypervisor holds it", event.name);
+    case Reason::limit:
+      return fmt::format("{} cannot be opened: {}", event.name, error_text(error));
+    case Reason::no_pmu:
+      return "perf_event_open is not there: the kernel lacks CONFIG_PERF_EVENTS, or a sandbox hides it";
     default:
-      return {Reason::no_event, fmt::format("the kernel refuses {}: {}", event.name, error_text(error))};
+      return fmt::format("the kernel refuses {}: {}", event.name, error_text(error));
   }
 }
 
@@ -102,7 +96,8 @@ Binding Binder::bind_event(const BoundEvent& event, const Subject& subject) {
   if (!subject.fills_cpus) binding.failure = why_host_only(event);
   const auto refusal = facts_.refusals.find(event.key);
   if (!binding.failure && refusal != facts_.refusals.end()) {
-    binding.failure = explain_error(event, refusal->second, machine_.host, subject);
+    const int error = refusal->second;
+    binding.failure = {reason_of_error(error), explain_error(event, error, machine_.host, subject)};
   }
   if (facts_.user_mode_only) {
     binding.corrections.emplace_back("user mode only: counting the kernel's part needs more privilege");

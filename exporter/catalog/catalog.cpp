@@ -85,6 +85,7 @@ void Catalog::add_model(const TableReader& reader, const std::string& core_pmu, 
 }
 
 void Catalog::add_vendor_tables(VendorTables tables, const std::string& core_pmu, const std::string& model) {
+  digest_ += tables.digest;
   append(problems_, std::move(tables.problems));
   if (tables.events.empty() && tables.metrics.empty()) return;
   for (TableEvent& event : tables.events) {

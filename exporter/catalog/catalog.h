@@ -36,6 +36,8 @@ class Catalog {
   std::string model() const;
   const std::string& tables_folder() const { return tables_folder_; }
   const std::vector<std::string>& problems() const { return problems_; }
+  // Changes with the content of the tables.
+  size_t digest() const { return digest_; }
 
   // Sorted by name.
   const std::vector<TableEvent>& events() const { return events_; }
@@ -62,6 +64,7 @@ class Catalog {
   std::string vendor_;
   std::map<std::string, std::string> models_;  // Keyed as the request's cpu_ids.
   std::vector<std::string> problems_;
+  size_t digest_ = 0;
   std::vector<TableEvent> events_;
   std::vector<Definition> metrics_;
   std::map<std::pair<Origin, std::string>, std::string> group_descriptions_;

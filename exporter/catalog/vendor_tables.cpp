@@ -32,8 +32,10 @@ std::vector<std::string> folders_below(const std::string& folder, int depth_left
   return folders;
 }
 
-std::optional<std::string> visit_file(const std::string& path, const std::function<void(Row&)>& visit) {
+std::optional<std::string> visit_file(const std::string& path, const std::function<void(Row&)>& visit,
+                                      size_t& digest) {
   const std::optional<std::string> content = read_file(path);
+  digest += std::hash<std::optional<std::string>>()(content);
   const std::optional<std::string> problem = content ? for_each_row(*content, visit) : error_text(errno);
   if (!problem) return std::nullopt;
   return path + ": " + *problem;
@@ -48,9 +50,12 @@ TableReader::TableReader(std::string arch_folder, std::string architecture, Even
   if (arch_folder_.empty()) return;
   // A damaged file here shows later, in the rows that name what it should have held.
   for (const std::string& path : json_files_in(arch_folder_ + "/" + architecture_)) {
-    visit_file(path, [&](Row& row) {
-      standard_rows_.emplace(to_lower(row.text(row.has("EventName") ? "EventName" : "MetricName")), row);
-    });
+    visit_file(
+        path,
+        [&](Row& row) {
+          standard_rows_.emplace(to_lower(row.text(row.has("EventName") ? "EventName" : "MetricName")), row);
+        },
+        standard_digest_);
   }
 }
 
@@ -61,7 +66,7 @@ std::string TableReader::model_of(const std::string& cpu_id) const {
 }
 
 VendorTables TableReader::read_model(const std::string& model) const {
-  VendorTables tables;
+  VendorTables tables{.digest = standard_digest_};
   if (!arch_folder_.empty()) read_folder(arch_folder_ + "/" + model, [](const Row&) { return true; }, tables);
   return tables;
 }
@@ -94,8 +99,8 @@ void TableReader::read_folder(const std::string& folder, const std::function<boo
     if (wanted(row)) add_entry(row, tables);
   };
   for (const std::string& path : json_files_in(folder)) {
-    const auto problem =
-        visit_file(path, path.ends_with("metricgroups.json") ? add_descriptions : add_if_wanted);
+    const auto problem = visit_file(
+        path, path.ends_with("metricgroups.json") ? add_descriptions : add_if_wanted, tables.digest);
     if (problem) tables.problems.push_back(*problem);
   }
 }

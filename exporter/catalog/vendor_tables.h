@@ -16,6 +16,7 @@ struct VendorTables {
   std::vector<Definition> metrics;
   std::map<std::string, std::string> group_descriptions;  // By name in lower case.
   std::vector<std::string> problems;                      // Files that are damaged or cannot be read.
+  size_t digest = 0;                                      // Of the files' content.
 };
 
 // Reads the folders of one architecture below a pmu-events `arch` folder.
@@ -41,6 +42,7 @@ class TableReader {
   std::string architecture_;
   EventDescriptions descriptions_;
   std::map<std::string, Row> standard_rows_;  // What ArchStdEvent can name, in lower case.
+  size_t standard_digest_ = 0;
 };
 
 // Every JSON file at any depth below a folder.

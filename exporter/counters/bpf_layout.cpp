@@ -38,7 +38,7 @@ BpfLayout lay_out_maps(const std::vector<WantedGroup>& groups, size_t slots) {
     shape.counters += counters;
     shape.row_words += kFirstCountWord + counters;
     shape.largest_group = std::max(shape.largest_group, counters);
-    for (const SharedGroup::OnCpu& on_cpu : group.shared.cpus) cpus.insert(on_cpu.cpu);
+    for (const WantedGroup::OnCpu& on_cpu : group.cpus) cpus.insert(on_cpu.cpu);
   }
   layout.cpus.assign(cpus.begin(), cpus.end());
   shape.cpus = layout.cpus.back() + 1;

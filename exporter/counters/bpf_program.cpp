@@ -107,7 +107,7 @@ void BpfProgram::fill_maps(const std::vector<WantedGroup>& groups) {
   for (uint32_t index = 0; index < groups.size(); ++index) {
     const BpfGroup& place = layout_.groups[index];
     require(bpf_map_update_elem(group_map, &index, &place, BPF_ANY) == 0, "describing a group to BPF");
-    for (const SharedGroup::OnCpu& on_cpu : groups[index].shared.cpus) {
+    for (const WantedGroup::OnCpu& on_cpu : groups[index].cpus) {
       uint32_t counter = (on_cpu.cpu * layout_.shape.counters) + place.first_counter;
       for (const size_t member : groups[index].members) {
         require(bpf_map_update_elem(counter_map, &counter, &on_cpu.descriptors.at(member), BPF_ANY) == 0,

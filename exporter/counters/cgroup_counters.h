@@ -13,36 +13,22 @@
 namespace pmu {
 
 // A counter group that is open on some CPUs for the host, and whose counts are to be split by cgroup too.
-struct SharedGroup {
+struct WantedGroup {
   struct OnCpu {
     int cpu = 0;
-    std::vector<int> descriptors;  // One for each member. Borrowed: they outlive the CgroupCounters.
+    std::vector<int> descriptors;  // One for each member. Borrowed from the host's group.
   };
 
-  std::vector<EventCode> members;  // The leader first.
-  std::vector<bool> wanted;        // The members that cgroup metrics need. There may be none.
+  std::vector<EventCode> codes;  // Of all members, the leader first.
+  std::vector<size_t> members;   // Those that cgroup metrics need.
   std::vector<OnCpu> cpus;
-};
-
-// The groups of each counter set of a plan, in the plan's order.
-using SharedGroups = std::vector<std::vector<SharedGroup>>;
-
-// A group that is open and has wanted members, with its place in the tables of readings.
-struct WantedGroup {
-  SharedGroup shared;
-  std::vector<size_t> members;  // The wanted ones, as indexes into the group.
-  size_t set = 0;
-  size_t index = 0;        // Among the groups of a row.
-  size_t first_count = 0;  // Among the counts of a row.
-
-  GroupReading& reading(std::vector<ReadingTable>& tables, size_t row) const;
+  size_t table = 0;  // Its place in the readings.
+  size_t index = 0;
 
   // Adds the times, and a count for each wanted member, to a row.
   void add(std::vector<ReadingTable>& tables, size_t row, const GroupReading& times,
            std::span<const uint64_t> counts) const;
 };
-
-std::vector<WantedGroup> wanted_groups(const SharedGroups& groups);
 
 // Counts for a changing set of cgroups, each with its descendants. The caller gives each a slot, a small
 // number. Failures are thrown as std::system_error, whose text names the step.

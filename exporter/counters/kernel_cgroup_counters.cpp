@@ -21,19 +21,23 @@ Descriptor open_cgroup(const std::string& folder) {
   throw std::system_error(error, std::generic_category(), "opening " + folder);
 }
 
-OpenGroup open_in_cgroup(std::span<const EventCode> codes, const Descriptor& cgroup, int cpu) {
-  OpenGroup group(codes, {.kind = Attachment::Kind::cgroup, .cpu = cpu, .owner = cgroup.get()});
-  if (group.error() == 0) return group;
+std::unique_ptr<OpenGroup> open_in_cgroup(std::span<const EventCode> codes, const Descriptor& cgroup,
+                                          int cpu) {
+  if (auto group = open_group(codes, {.kind = Attachment::Kind::cgroup, .cpu = cpu, .owner = cgroup.get()})) {
+    group->set_enabled(true);
+    return group;
+  }
+  const int error = errno;
   // The kernel says ENOENT of a removed cgroup too. Only a live one has files.
-  const bool gone = faccessat(cgroup.get(), "cgroup.procs", F_OK, 0) != 0 && group.error() == ENOENT;
-  throw std::system_error(gone ? ESTALE : group.error(), std::generic_category(), "opening a cgroup event");
+  const bool gone = error == ENOENT && faccessat(cgroup.get(), "cgroup.procs", F_OK, 0) != 0;
+  throw std::system_error(gone ? ESTALE : error, std::generic_category(), "opening a cgroup event");
 }
 
 // The wanted members behind their leader, which they may need: top-down events count only behind slots.
 std::vector<EventCode> codes_to_open(const WantedGroup& group) {
-  std::vector<EventCode> codes{group.shared.members.front()};
+  std::vector<EventCode> codes{group.codes.front()};
   for (const size_t member : group.members) {
-    if (member != 0) codes.push_back(group.shared.members[member]);
+    if (member != 0) codes.push_back(group.codes[member]);
   }
   return codes;
 }
@@ -44,7 +48,7 @@ class KernelCgroupCounters final : public CgroupCounters {
       : groups_(std::move(options.groups)), budget_(options.descriptor_budget), slots_(options.slots) {
     for (const WantedGroup& group : groups_) {
       codes_.push_back(codes_to_open(group));
-      descriptors_per_cgroup_ += codes_.back().size() * group.shared.cpus.size();
+      descriptors_per_cgroup_ += codes_.back().size() * group.cpus.size();
     }
     if (descriptors_per_cgroup_ > budget_) {
       throw std::system_error(
@@ -63,9 +67,9 @@ class KernelCgroupCounters final : public CgroupCounters {
     if (fstat(cgroup.get(), &status) != 0 || status.st_ino != id) {
       throw std::system_error(ESTALE, std::generic_category(), "opening " + folder);
     }
-    std::vector<OpenGroup> opened;
+    std::vector<std::unique_ptr<OpenGroup>> opened;
     for (size_t group = 0; group < groups_.size(); ++group) {
-      for (const SharedGroup::OnCpu& on_cpu : groups_[group].shared.cpus) {
+      for (const WantedGroup::OnCpu& on_cpu : groups_[group].cpus) {
         opened.push_back(open_in_cgroup(codes_[group], cgroup, on_cpu.cpu));
       }
     }
@@ -86,9 +90,10 @@ class KernelCgroupCounters final : public CgroupCounters {
       auto opened = slots_[slot].begin();
       for (size_t index = 0; index < groups_.size(); ++index) {
         const WantedGroup& group = groups_[index];
-        counts.resize(codes_[index].size());
-        for (size_t cpu = 0; cpu < group.shared.cpus.size(); ++cpu, ++opened) {
-          const GroupReading times = opened->read(counts);
+        for (size_t cpu = 0; cpu < group.cpus.size(); ++cpu, ++opened) {
+          GroupReading times;
+          counts.assign(codes_[index].size(), 0);
+          (*opened)->add_to(times, counts);
           if (has_row)
             group.add(tables, *row_of_slot[slot], times, std::span(counts).last(group.members.size()));
         }
@@ -106,7 +111,7 @@ class KernelCgroupCounters final : public CgroupCounters {
   size_t budget_;
   size_t descriptors_per_cgroup_ = 0;
   size_t started_ = 0;
-  std::vector<std::vector<OpenGroup>> slots_;  // Each by group, then CPU.
+  std::vector<std::vector<std::unique_ptr<OpenGroup>>> slots_;  // Each by group, then CPU.
 };
 
 }  // namespace

@@ -11,12 +11,16 @@
 #include <cstring>
 #include <thread>
 
+#include "base/descriptor.h"
+
 namespace pmu {
 namespace {
 
 // A group read gives these words, then a count for each member. The kernel caps it at 16 KiB.
 enum Header : uint8_t { kMemberCount, kEnabled, kRunning, kHeaderWords };
 using ReadBuffer = std::array<uint64_t, 2048>;
+
+enum class Start : uint8_t { now, later };
 
 // Returns an empty descriptor with errno set if the kernel refuses.
 Descriptor open_event(const EventCode& code, const Attachment& attachment, int leader, Start start) {
@@ -84,48 +88,54 @@ bool gets_a_turn(const std::vector<Descriptor>& group) {
   return false;
 }
 
+class KernelGroup final : public OpenGroup {
+ public:
+  explicit KernelGroup(std::vector<Descriptor> members)
+      : members_(std::move(members)), previous_(kHeaderWords + members_.size()) {}
+  // A BPF map lets go of a counter only some time after we do, and until then it would stay on the PMU.
+  ~KernelGroup() override { KernelGroup::set_enabled(false); }
+
+  void set_enabled(bool enabled) override {
+    ioctl(members_.front().get(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+  }
+
+  void add_to(GroupReading& times, std::span<uint64_t> counts) override {
+    ReadBuffer latest;
+    if (!read_group(members_, latest)) {
+      times.valid = false;
+      return;
+    }
+    const auto growth = [&](size_t word) {
+      // Intel's top-down counts are derived from 8-bit fractions, and rounding can take them back a little.
+      const uint64_t previous = std::exchange(previous_[word], latest[word]);
+      return latest[word] > previous ? latest[word] - previous : 0;
+    };
+    times.enabled_ns += growth(kEnabled);
+    times.running_ns += growth(kRunning);
+    for (size_t member = 0; member < members_.size(); ++member)
+      counts[member] += growth(kHeaderWords + member);
+  }
+
+  std::vector<int> descriptors() const override {
+    std::vector<int> numbers(members_.size());
+    std::ranges::transform(members_, numbers.begin(), &Descriptor::get);
+    return numbers;
+  }
+
+ private:
+  std::vector<Descriptor> members_;
+  std::vector<uint64_t> previous_;  // In the kernel's layout.
+};
+
 }  // namespace
 
-OpenGroup::OpenGroup(std::span<const EventCode> members, const Attachment& attachment, Start when)
-    : previous_(kHeaderWords + members.size()) {
-  members_.reserve(members.size());
+std::unique_ptr<OpenGroup> open_group(std::span<const EventCode> members, const Attachment& attachment) {
+  std::vector<Descriptor> group;
+  group.reserve(members.size());
   for (const EventCode& code : members) {
-    error_ = add_member(members_, code, attachment, Start::later);
-    if (error_ != 0) break;
+    if (add_member(group, code, attachment, Start::later) != 0) return nullptr;
   }
-  if (error_ != 0) members_.clear();
-  if (when == Start::now) start();
-}
-
-// If this fails the times stand still, which the reader notices.
-void OpenGroup::start() {
-  if (!members_.empty()) ioctl(members_.front().get(), PERF_EVENT_IOC_ENABLE, 0);
-}
-
-// A BPF map lets go of a counter only some time after we do, and until then it would stay on the PMU.
-OpenGroup::~OpenGroup() {
-  if (!members_.empty()) ioctl(members_.front().get(), PERF_EVENT_IOC_DISABLE, 0);
-}
-
-std::vector<int> OpenGroup::descriptors() const {
-  std::vector<int> numbers(members_.size());
-  std::ranges::transform(members_, numbers.begin(), &Descriptor::get);
-  return numbers;
-}
-
-GroupReading OpenGroup::read(std::span<uint64_t> counts) {
-  ReadBuffer latest;
-  if (!read_group(members_, latest)) return {};
-  GroupReading reading{.valid = true};
-  const auto growth = [&](size_t word) {
-    // Intel's top-down counts are derived from 8-bit fractions, and rounding can take them back a little.
-    const uint64_t previous = std::exchange(previous_[word], latest[word]);
-    return latest[word] > previous ? latest[word] - previous : 0;
-  };
-  reading.enabled_ns = growth(kEnabled);
-  reading.running_ns = growth(kRunning);
-  for (size_t member = 0; member < members_.size(); ++member) counts[member] = growth(kHeaderWords + member);
-  return reading;
+  return std::make_unique<KernelGroup>(std::move(group));
 }
 
 // The leader is enabled from the start, since Arm's driver leaves a disabled one out of its check.

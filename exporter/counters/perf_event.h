@@ -3,10 +3,10 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "base/descriptor.h"
 #include "model/event.h"
 #include "model/readings.h"
 
@@ -26,30 +26,24 @@ struct Attachment {
   int owner = -1;
 };
 
-enum class Start : uint8_t { now, later };
-
 // A counter group that the kernel schedules as a whole and that is read with one call.
 class OpenGroup {
  public:
-  // Opens the members in order. If one is refused, none stays open: see error().
-  OpenGroup(std::span<const EventCode> members, const Attachment& attachment, Start when = Start::now);
-  OpenGroup(OpenGroup&&) = default;
-  OpenGroup& operator=(OpenGroup&&) = delete;
-  ~OpenGroup();
+  OpenGroup() = default;
+  OpenGroup(const OpenGroup&) = delete;
+  OpenGroup& operator=(const OpenGroup&) = delete;
+  virtual ~OpenGroup() = default;
 
-  void start();
-  int error() const { return error_; }
-  std::vector<int> descriptors() const;
-
-  // Writes what each member counted since the previous read, or since the start. The reading is not valid
-  // if the group has fallen apart, as it does when its CPU goes offline.
-  GroupReading read(std::span<uint64_t> counts);
-
- private:
-  std::vector<Descriptor> members_;
-  std::vector<uint64_t> previous_;  // In the kernel's layout.
-  int error_ = 0;
+  // If this fails the times stand still, which the reader notices.
+  virtual void set_enabled(bool enabled) = 0;
+  // Adds what was counted since the previous call. Clears `valid` if the group has fallen apart, as it does
+  // when its CPU goes offline.
+  virtual void add_to(GroupReading& times, std::span<uint64_t> counts) = 0;
+  virtual std::vector<int> descriptors() const = 0;
 };
+
+// The group is not enabled yet; a command's is by its exec. Null, with errno set, if a member is refused.
+std::unique_ptr<OpenGroup> open_group(std::span<const EventCode> members, const Attachment& attachment);
 
 struct Trial {
   size_t working = 0;  // How many members, from the leader on, open and run together.

@@ -4,12 +4,7 @@
 
 namespace pmu {
 
-Estimator::Estimator(const CounterSet& set, Subject subject) : set_(set), subject_(subject) {
-  size_t position = 0;
-  for (const CounterGroup& group : set.groups) {
-    first_count_.push_back(position);
-    position += group.members.size();
-  }
+Estimator::Estimator(const CounterSet& set) : set_(set), first_counts_(make_reading_table(set).first_counts) {
   for (const size_t event : set.anchors) {
     Anchor& anchor = anchors_.emplace_back(Anchor{.event = event});
     for (size_t group = 0; group < set.groups.size(); ++group)
@@ -19,7 +14,7 @@ Estimator::Estimator(const CounterSet& set, Subject subject) : set_(set), subjec
 
 size_t Estimator::position_of(size_t event, size_t group) const {
   const std::vector<size_t>& members = set_.groups[group].members;
-  return first_count_[group] + (std::ranges::find(members, event) - members.begin());
+  return first_counts_[group] + (std::ranges::find(members, event) - members.begin());
 }
 
 std::vector<Estimator::Copy> Estimator::locate(const Estimate& estimate) const {
@@ -36,8 +31,8 @@ std::vector<Estimator::Copy> Estimator::locate(const Estimate& estimate) const {
 }
 
 void Estimator::look_at(const ReadingTable& table, size_t row) {
-  groups_ = std::span(table.groups).subspan(row * table.groups_per_row, table.groups_per_row);
-  counts_ = std::span(table.counts).subspan(row * table.counts_per_row, table.counts_per_row);
+  groups_ = table.groups_of(row);
+  counts_ = table.counts_of(row, 0);
   all_running_ns_ = 0;
   for (const GroupReading& group : groups_)
     all_running_ns_ += group.valid ? static_cast<double>(group.running_ns) : 0;
@@ -51,7 +46,7 @@ void Estimator::look_at(const ReadingTable& table, size_t row) {
 }
 
 // How much busier the CPU was in these groups' turns than over the whole window. Each anchor is in every
-// group, so it knows both.
+// group, so it knows both, unless it was not read.
 double Estimator::activity(Copies copies, double running_ns) const {
   double sum = 0;
   int witnesses = 0;
@@ -80,13 +75,8 @@ Count Estimator::estimate(Copies copies) const {
     enabled_ns += static_cast<double>(group.enabled_ns);
   }
   enabled_ns /= static_cast<double>(copies.size());
-  // A command's events are also enabled while it runs on the other core type, where they have nothing to
-  // count. Its time on this type is that of all our groups, of which one is on at a time.
-  if (subject_.follows_tasks && set_.one_of_several_core_types)
-    enabled_ns = std::min(enabled_ns, all_running_ns_);
-
-  // The times of a cgroup or a command advance only while it runs.
-  if (enabled_ns == 0 && !subject_.fills_cpus) return {};
+  // The times of tasks advance only while they run.
+  if (enabled_ns == 0) return {};
   if (running_ns == 0) return {.coverage = 0, .reason = Reason::not_scheduled};
   const bool saw_all = copies.size() == groups_.size();
   return {.total = count * (enabled_ns / running_ns) / (saw_all ? 1 : activity(copies, running_ns)),

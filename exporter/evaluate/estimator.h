@@ -27,7 +27,7 @@ class Estimator {
   };
   using Copies = std::span<const Copy>;
 
-  Estimator(const CounterSet& set, Subject subject);
+  explicit Estimator(const CounterSet& set);
 
   std::vector<Copy> locate(const Estimate& estimate) const;
 
@@ -46,8 +46,7 @@ class Estimator {
   double activity(Copies copies, double running_ns) const;
 
   const CounterSet& set_;
-  Subject subject_;
-  std::vector<size_t> first_count_;  // For each group.
+  std::vector<size_t> first_counts_;  // As in the set's tables.
   std::vector<Anchor> anchors_;
   std::span<const GroupReading> groups_;
   std::span<const uint64_t> counts_;

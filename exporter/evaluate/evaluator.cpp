@@ -8,86 +8,72 @@
 namespace pmu {
 namespace {
 
-// Cgroups come and go without end, so those that are gone are forgotten. CPUs come back.
-void follow_workloads(const std::vector<Labels>& sorted_places, std::map<Labels, double>& totals) {
-  auto next = totals.begin();
-  for (const Labels& place : sorted_places) {
-    while (next != totals.end() && next->first != place && next->first < place) next = totals.erase(next);
-    if (next == totals.end() || next->first != place) next = totals.emplace_hint(next, place, 0);
-    ++next;
-  }
-  totals.erase(next, totals.end());
-}
-
 template <typename Item>
 std::span<Item> take_front(std::span<Item>& items, size_t count) {
   return std::exchange(items, items.subspan(count)).first(count);
 }
 
-}  // namespace
-
-Evaluator::Evaluator(const Plan& plan, Totals& totals) : plan_(plan), totals_(totals) {
-  for (const MetricBatch& batch : plan.batches) packed_.push_back(pack(batch, plan.sets));
-  make_table();
+const ReadingTable* find_table(const Readings& readings, const Subject& subject, const std::string& set) {
+  const auto rows = std::ranges::find(readings.sources, subject, &SourceReadings::subject);
+  if (rows == readings.sources.end()) return nullptr;
+  const auto table = std::ranges::find(rows->tables, set, &ReadingTable::set);
+  return table == rows->tables.end() ? nullptr : *table;
 }
 
-Evaluator::~Evaluator() {
-  hand_back_totals();
+}  // namespace
+
+Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
+  for (const MetricBatch& batch : plan.batches) packed_.push_back(pack(batch, plan.sets));
+  has_shortest_windows_ = std::ranges::any_of(
+      plan.metrics, [](const PlannedMetric& planned) { return planned.shortest_window_seconds > 0; });
+  make_table();
 }
 
 Evaluator::PackedBatch Evaluator::pack(const MetricBatch& batch, const std::vector<CounterSet>& sets) {
   PackedBatch packed;
   for (size_t set = 0; set < sets.size(); ++set) {
-    Source source{set, Estimator(sets[set], batch.subject)};
+    SetInputs of_set{set, Estimator(sets[set])};
     for (uint32_t input = 0; input < batch.inputs.size(); ++input) {
       const std::optional<Estimate>& estimate = batch.inputs[input].estimate;
       if (!estimate || estimate->set != set) continue;
-      source.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size())});
-      std::ranges::copy(source.estimator.locate(*estimate), std::back_inserter(source.copies));
+      of_set.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size())});
+      std::ranges::copy(of_set.estimator.locate(*estimate), std::back_inserter(of_set.copies));
     }
-    if (!source.inputs.empty()) packed.sources.push_back(std::move(source));
+    if (!of_set.inputs.empty()) packed.sets.push_back(std::move(of_set));
   }
   for (const BatchOutput& output : batch.outputs)
     std::ranges::copy(output.inputs, std::back_inserter(packed.inputs_of_outputs));
   return packed;
 }
 
-void Evaluator::set_workloads(const Workloads& workloads) {
-  const bool same = workloads.labels == workloads_.labels && workloads.mode == workloads_.mode &&
-                    workloads.failure.has_value() == workloads_.failure.has_value();
-  if (same) return;
-  workloads_ = workloads;
-  make_table();
+void Evaluator::follow_row_names(const Readings& readings) {
+  for (const SourceReadings& rows : readings.sources) {
+    if (!rows.subject.has_named_rows() || row_names_[rows.subject] == rows.names) continue;
+    row_names_[rows.subject] = rows.names;
+    make_table();
+  }
 }
 
 void Evaluator::make_table() {
   auto table = std::make_shared<SeriesTable>(SeriesTable{.cpu = plan_.cpu});
   table->metrics.reserve(plan_.metrics.size());
   first_value_of_metric_.clear();
-  hand_back_totals();
   for (const PlannedMetric& planned : plan_.metrics) {
     Metric& metric = table->metrics.emplace_back(planned.metric);
-    if (metric.subject.has_named_rows() && !metric.unavailable) metric.unavailable = workloads_.failure;
-    const bool has_workloads = metric.subject.has_named_rows() && !metric.unavailable && workloads_.labels;
-    if (has_workloads) metric.places = workloads_.labels;
+    if (const auto names = row_names_.find(metric.subject);
+        names != row_names_.end() && !metric.unavailable) {
+      metric.unavailable = names->second.failure;
+      if (!metric.unavailable) metric.places = names->second.labels;
+    }
     metric.first_value = table->value_count;
     table->value_count += metric.places->size();
     first_value_of_metric_.push_back(metric.first_value);
-    if (metric.kind == SeriesKind::gauge) continue;
-    std::map<Labels, double>& totals = totals_[{metric.series, metric.labels}];
-    size_t value = metric.first_value;
-    const auto take = [&](double& total) { running_totals_.push_back({value++, total, &total}); };
-    if (has_workloads) {
-      follow_workloads(*metric.places, totals);
-      for (auto& [place, total] : totals) take(total);
-    } else {
-      for (const Labels& place : *metric.places) take(totals[place]);
-    }
   }
   table_ = std::move(table);
 }
 
 Snapshot Evaluator::evaluate(const Readings& readings) {
+  follow_row_names(readings);
   Snapshot snapshot{.table = table_,
                     .values = std::vector<Value>(table_->value_count),
                     .window_seconds = readings.window_seconds};
@@ -96,10 +82,13 @@ Snapshot Evaluator::evaluate(const Readings& readings) {
     const size_t places = table_->metrics[batch.outputs.front().metric].places->size();
     if (places == 0) continue;
     reset_inputs(batch, places, readings.window_seconds);
-    for (Source& source : packed_[index].sources) sum_inputs(batch, source, readings);
+    for (SetInputs& inputs : packed_[index].sets) {
+      const ReadingTable* table = find_table(readings, batch.subject, plan_.sets[inputs.set].pmu);
+      if (table != nullptr) sum_inputs(batch, inputs, *table, readings.window_seconds);
+    }
     for (size_t place = 0; place < places; ++place) apply_formulas(batch, packed_[index], place, snapshot);
   }
-  add_to_totals(snapshot);
+  withhold_untrusted(readings, snapshot);
   return snapshot;
 }
 
@@ -119,16 +108,17 @@ void Evaluator::reset_inputs(const MetricBatch& batch, size_t places, double win
   }
 }
 
-void Evaluator::sum_inputs(const MetricBatch& batch, Source& source, const Readings& readings) {
-  const bool for_cgroups = batch.subject.has_named_rows();
-  const ReadingTable& table = (for_cgroups ? readings.workloads : readings.targets)[source.set];
+void Evaluator::sum_inputs(const MetricBatch& batch, SetInputs& inputs, const ReadingTable& table,
+                           double window_seconds) {
+  const double share_of_window = table.seconds < window_seconds ? table.seconds / window_seconds : 1;
   for (size_t row = 0; row < table.rows(); ++row) {
-    const int place = for_cgroups ? static_cast<int>(row) : batch.place_of_target[source.set][row];
+    const int place =
+        batch.subject.has_named_rows() ? static_cast<int>(row) : batch.place_of_target[inputs.set][row];
     if (place < 0) continue;
-    source.estimator.look_at(table, row);
-    Estimator::Copies copies = source.copies;
-    for (const auto& [input, copy_count] : source.inputs) {
-      const Count count = source.estimator.estimate(take_front(copies, copy_count));
+    inputs.estimator.look_at(table, row);
+    Estimator::Copies copies = inputs.copies;
+    for (const auto& [input, copy_count] : inputs.inputs) {
+      const Count count = inputs.estimator.estimate(take_front(copies, copy_count));
       const size_t cell = place * batch.inputs.size() + input;
       if (count.reason != Reason::none) {
         sums_[cell].reason = count.reason;
@@ -136,10 +126,10 @@ void Evaluator::sum_inputs(const MetricBatch& batch, Source& source, const Readi
         if (!batch.accumulates) inputs_[cell] = std::numeric_limits<double>::quiet_NaN();
         continue;
       }
-      // Each of the host's counters has its own clock, so the time between two reads adds no error.
-      const double seconds = batch.subject.fills_cpus ? count.enabled_seconds : readings.window_seconds;
+      // A counter of a whole CPU has its own clock, so the time between two reads adds no error.
+      const double seconds = batch.subject.fills_cpus ? count.enabled_seconds : table.seconds;
       inputs_[cell] += batch.accumulates ? count.total : count.total / seconds;
-      sums_[cell].coverage = std::min(sums_[cell].coverage, count.coverage);
+      sums_[cell].coverage = std::min(sums_[cell].coverage, count.coverage * share_of_window);
     }
   }
 }
@@ -172,17 +162,22 @@ void Evaluator::apply_formulas(const MetricBatch& batch, const PackedBatch& pack
   }
 }
 
-void Evaluator::add_to_totals(Snapshot& snapshot) {
-  for (RunningTotal& total : running_totals_) {
-    double& number = snapshot.values[total.value].number;
-    if (std::isfinite(number)) total.number += std::max(number, 0.0);
-    number = total.number;
+void Evaluator::withhold_untrusted(const Readings& readings, Snapshot& snapshot) const {
+  // A window is a little short after one whose end the sampler woke late for.
+  constexpr double kLeeway = 0.9;
+  if (!readings.misses_a_cpu && !has_shortest_windows_) return;
+  for (size_t index = 0; index < plan_.metrics.size(); ++index) {
+    const PlannedMetric& planned = plan_.metrics[index];
+    const Metric& metric = table_->metrics[index];
+    const bool is_incomplete_sum =
+        readings.misses_a_cpu && planned.scope != Scope::cpu && metric.kind == SeriesKind::gauge;
+    if (!is_incomplete_sum && planned.shortest_window_seconds == 0) continue;
+    for (Value& value : std::span(snapshot.values).subspan(metric.first_value, metric.places->size())) {
+      if (value.coverage * snapshot.window_seconds < kLeeway * planned.shortest_window_seconds)
+        value.reason = Reason::limit;
+      if (is_incomplete_sum) value.reason = Reason::unreliable;
+    }
   }
-}
-
-void Evaluator::hand_back_totals() {
-  for (const RunningTotal& total : running_totals_) *total.home = total.number;
-  running_totals_.clear();
 }
 
 }  // namespace pmu

@@ -12,30 +12,13 @@
 
 namespace pmu {
 
-// The counters' values by series and labels, and then by place. They outlive plans, so that they never fall.
-using Totals = std::map<std::pair<std::string, Labels>, std::map<Labels, double>>;
-
-// The cgroups that a window's readings are for.
-struct Workloads {
-  std::shared_ptr<const std::vector<Labels>> labels;  // Sorted, with no repeats.
-  std::optional<Unavailable> failure;
-  std::string mode;
-  std::string mode_reason;
-};
-
 // Turns the readings of a plan into snapshots: estimates each count, sums within places, applies formulas.
 class Evaluator {
  public:
-  // Both must outlive it. It works on a copy of the totals, and hands that back when it ends.
-  Evaluator(const Plan& plan, Totals& totals);
-  Evaluator(const Evaluator&) = delete;
-  Evaluator& operator=(const Evaluator&) = delete;
-  ~Evaluator();
+  // The plan must outlive it.
+  explicit Evaluator(const Plan& plan);
 
-  // Makes a new table of series if the workloads differ from the last ones.
-  void set_workloads(const Workloads& workloads);
-
-  // Fills in the table, the values, the coverage and the window's length, and adds to the totals.
+  // Fills in the table, the values and the window's length. A counter's value is what this window adds to it.
   Snapshot evaluate(const Readings& readings);
 
  private:
@@ -46,7 +29,7 @@ class Evaluator {
   };
 
   // The inputs of a batch that come from one counter set.
-  struct Source {
+  struct SetInputs {
     struct Input {
       uint32_t number = 0;
       uint32_t copy_count = 0;
@@ -60,30 +43,24 @@ class Evaluator {
 
   // A window finds the caches cold, so what it needs of the plan's many small lists lies here in a few.
   struct PackedBatch {
-    std::vector<Source> sources;
+    std::vector<SetInputs> sets;
     std::vector<uint32_t> inputs_of_outputs;  // Those of each output in turn.
   };
 
-  struct RunningTotal {
-    size_t value = 0;  // Its position in a snapshot.
-    double number = 0;
-    double* home = nullptr;
-  };
-
   static PackedBatch pack(const MetricBatch& batch, const std::vector<CounterSet>& sets);
+  void follow_row_names(const Readings& readings);
   void make_table();
   void reset_inputs(const MetricBatch& batch, size_t places, double window_seconds);
-  void sum_inputs(const MetricBatch& batch, Source& source, const Readings& readings);
+  void sum_inputs(const MetricBatch& batch, SetInputs& inputs, const ReadingTable& table,
+                  double window_seconds);
   void apply_formulas(const MetricBatch& batch, const PackedBatch& packed, size_t place, Snapshot& snapshot);
-  void add_to_totals(Snapshot& snapshot);
-  void hand_back_totals();
+  void withhold_untrusted(const Readings& readings, Snapshot& snapshot) const;
 
   const Plan& plan_;
-  Totals& totals_;
-  Workloads workloads_;
+  bool has_shortest_windows_ = false;
+  std::map<Subject, RowNames> row_names_;
   std::shared_ptr<const SeriesTable> table_;
   std::vector<size_t> first_value_of_metric_;
-  std::vector<RunningTotal> running_totals_;
   std::vector<PackedBatch> packed_;
 
   // Kept from window to window, so that none allocates them. The first two are by place, then by input.

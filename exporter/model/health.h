@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "model/reason.h"
+
 namespace pmu {
 
 struct CgroupHealth {
@@ -13,6 +15,7 @@ struct CgroupHealth {
   size_t watched = 0;
   size_t over_limit = 0;  // Past `limit` or the descriptor budget, or refused by the kernel.
   size_t bpf_map_bytes = 0;
+  std::optional<Unavailable> failure;  // Set while no cgroup can be counted at all.
 };
 
 // The sampler's account of itself. Each source adds its own part.

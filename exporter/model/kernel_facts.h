@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/event.h"
+#include "model/reason.h"
 
 namespace pmu {
 
@@ -25,9 +26,6 @@ struct PmuFacts {
 
   bool operator==(const PmuFacts&) const = default;
 };
-
-// Stands in for an errno value: the event opens, but never runs even alone.
-inline constexpr int kNeverRuns = -1;
 
 // What the kernel has taught us. It has the last word over tables and rules.
 struct KernelFacts {

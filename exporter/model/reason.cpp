@@ -1,6 +1,7 @@
 #include "model/reason.h"
 
 #include <array>
+#include <cerrno>
 
 namespace pmu {
 namespace {
@@ -21,7 +22,7 @@ constexpr std::array<Wording, 12> kWordings{{
     {"unreliable", "a counter stopped during this window, as when a CPU goes offline; it is being reopened"},
     {"excluded", "it needs a CPU that is in exclude_cpus"},
     {"host_only", "it cannot be attributed to a cgroup or a command"},
-    {"limit", "it would pass a limit on descriptors or series"},
+    {"limit", "it would pass a limit: on descriptors, on series, or that energy is read over at least 1 s"},
     {"paused", "a file in the pause folder has released the hardware counters"},
 }};
 
@@ -33,6 +34,19 @@ std::string_view to_string(Reason reason) {
 
 std::string_view describe(Reason reason) {
   return kWordings.at(static_cast<size_t>(reason)).meaning;
+}
+
+Reason reason_of_error(int error) {
+  if (error == EACCES || error == EPERM) return Reason::permission;
+  if (error == EBUSY || error == kNeverRuns) return Reason::not_scheduled;
+  if (error == EMFILE || error == ENFILE || error == ENOMEM) return Reason::limit;
+  return error == ENOSYS ? Reason::no_pmu : Reason::no_event;
+}
+
+bool may_pass(int error) {
+  const Reason reason = reason_of_error(error);
+  return (reason != Reason::no_event && reason != Reason::no_pmu) || error == ENODEV || error == EAGAIN ||
+         error == EINTR;
 }
 
 }  // namespace pmu

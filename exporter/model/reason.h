@@ -27,9 +27,19 @@ std::string_view to_string(Reason reason);
 // What a reason means and what to do about it, for values that have no detail of their own.
 std::string_view describe(Reason reason);
 
+// Stands in for an errno value: the event opens, but never runs even alone.
+inline constexpr int kNeverRuns = -1;
+
+// What it means when the kernel refuses to count with this errno value.
+Reason reason_of_error(int error);
+// Whether a later try may work: another tool can let go, and memory or a permission can be given.
+bool may_pass(int error);
+
 struct Unavailable {
   Reason reason = Reason::none;
   std::string detail;  // The cause and, where there is one, the fix.
+
+  bool operator==(const Unavailable&) const = default;
 };
 
 }  // namespace pmu

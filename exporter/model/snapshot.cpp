@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <span>
 
 namespace pmu {
@@ -17,12 +16,6 @@ bool is_useful_work(const TreeNode& node) {
 }
 
 }  // namespace
-
-std::chrono::nanoseconds boot_clock_now() {
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
-}
 
 double display_value(const Metric& metric, double number, double window_seconds) {
   return number * metric.display_factor * std::pow(window_seconds, metric.window_power);

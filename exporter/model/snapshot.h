@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/clock.h"
 #include "model/health.h"
 #include "model/reason.h"
 #include "model/subject.h"
@@ -75,9 +76,6 @@ struct Value {
   double coverage = 1;  // The lowest share of the window for which one of its inputs was counted.
 };
 
-// Time since boot, which counts a suspend and ignores steps of the wall clock.
-std::chrono::nanoseconds boot_clock_now();
-
 // One finished window. It never changes once it is published.
 struct Snapshot {
   std::shared_ptr<const SeriesTable> table;
@@ -85,9 +83,18 @@ struct Snapshot {
   double window_seconds = 0;
   double end_timestamp_seconds = 0;      // Wall clock.
   std::chrono::nanoseconds ended_at{0};  // By boot_clock_now.
-  std::chrono::nanoseconds interval{0};  // The configured length of a window.
   double seconds_in_totals = 0;          // The length of all the windows that the totals cover.
   SamplerHealth health;
+};
+
+// What the sampler hands to whoever serves it.
+struct SamplerStatus {
+  std::shared_ptr<const Snapshot> window;  // The last one; null before the first.
+  Duration fresh_until{0};                 // By boot_clock_now. After that the window is stale.
+  std::string failure;                     // Why nothing is being counted, if an error has stopped it.
+  bool refused_job = false;                // The last reload could not be planned, so the old settings stay.
+
+  bool operator==(const SamplerStatus&) const = default;
 };
 
 // The value in perf's unit and over this window.

@@ -116,6 +116,8 @@ void Allocator::refuse_what_never_fits(std::vector<Candidate>& candidates) const
   std::map<size_t, Unavailable> refused;
   for (const auto& [name, events] : events_by_set(available_among(candidates), binder_)) {
     CounterModel model(setup_for(events));
+    for (const size_t index : events) model.add({.code = binder_.events()[index].key.code});
+    model.avoid_known_conflicts();
     for (const size_t index : events) {
       const BoundEvent& event = binder_.events()[index];
       const size_t own = model.add({.code = event.key.code});

@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include <algorithm>
+
 namespace pmu {
 
 std::vector<EventCode> CounterSet::codes(const CounterGroup& group, const Target& target) const {
@@ -18,6 +20,13 @@ size_t CounterSet::descriptors() const {
   return members * targets.size();
 }
 
+bool CounterSet::counts_like(const CounterSet& other) const {
+  const auto same_group = [&](const CounterGroup& ours, const CounterGroup& theirs) {
+    return codes(ours, {}) == other.codes(theirs, {});
+  };
+  return pmu == other.pmu && targets == other.targets && std::ranges::equal(groups, other.groups, same_group);
+}
+
 size_t Plan::descriptors() const {
   size_t count = 0;
   for (const CounterSet& set : sets) count += set.descriptors();
@@ -25,8 +34,9 @@ size_t Plan::descriptors() const {
 }
 
 ReadingTable make_reading_table(const CounterSet& set) {
-  ReadingTable table{.groups_per_row = set.groups.size()};
-  for (const CounterGroup& group : set.groups) table.counts_per_row += group.members.size();
+  ReadingTable table{.set = set.pmu};
+  for (const CounterGroup& group : set.groups)
+    table.first_counts.push_back(table.first_counts.back() + group.members.size());
   return table;
 }
 

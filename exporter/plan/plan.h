@@ -35,6 +35,8 @@ struct Target {
   std::string box;
   uint32_t type = 0;
   int cpu = -1;
+
+  bool operator==(const Target&) const = default;
 };
 
 struct CounterGroup {
@@ -62,6 +64,8 @@ struct CounterSet {
   // The group as it is opened on one target.
   std::vector<EventCode> codes(const CounterGroup& group, const Target& target) const;
   size_t descriptors() const;
+  // Whether both open the same groups on the same targets.
+  bool counts_like(const CounterSet& other) const;
 };
 
 // One event's count, from its copies in the given groups.

@@ -25,12 +25,12 @@ void clear_or_replace(std::shared_ptr<fmt::memory_buffer>& buffer) {
 }  // namespace
 
 Body MetricsPage::body(const Publication& publication, std::chrono::nanoseconds now, Encoding encoding) {
-  const bool stale = publication.snapshot && is_stale(*publication.snapshot, now);
+  const bool stale = is_stale(publication.sampler, now);
   if (stale || shared_revision_ != publication.revision) {
     shared_revision_.reset();
     render(publication, stale);
     // With no fresh window to end its life, a shared page would freeze the process's own series.
-    if (publication.snapshot && !stale) shared_revision_ = publication.revision;
+    if (publication.sampler.window && !stale) shared_revision_ = publication.revision;
   }
   if (encoding == Encoding::gzip && !gzip_current_) compress();
   const Buffer& buffer = encoding == Encoding::gzip ? gzip_ : text_;
@@ -38,18 +38,19 @@ Body MetricsPage::body(const Publication& publication, std::chrono::nanoseconds 
 }
 
 void MetricsPage::render(const Publication& publication, bool stale) {
-  if (publication.snapshot && publication.snapshot->table != table_) {
-    layout_ = lay_out(*publication.snapshot->table);
-    table_ = publication.snapshot->table;
+  if (publication.sampler.window && publication.sampler.window->table != table_) {
+    layout_ = lay_out(*publication.sampler.window->table);
+    table_ = publication.sampler.window->table;
   }
   const ServerStatus server{.window_stale = stale,
-                            .reload_successful = publication.reload_successful,
+                            .reload_successful = publication.took_config(),
                             .web_reload_successful = publication.web_reload_successful,
                             .process = process_.read()};
   gzip_current_ = false;
   clear_or_replace(text_);
   TextWriter writer(*text_);
-  Exposition({.snapshot = publication.snapshot.get(), .layout = &layout_, .server = &server}).send_to(writer);
+  Exposition({.snapshot = publication.sampler.window.get(), .layout = &layout_, .server = &server})
+      .send_to(writer);
 }
 
 void MetricsPage::compress() {

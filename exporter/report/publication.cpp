@@ -4,15 +4,15 @@
 
 namespace pmu {
 
-bool is_stale(const Snapshot& snapshot, std::chrono::nanoseconds now) {
-  constexpr int kFreshIntervals = 3;
-  return now - snapshot.ended_at > kFreshIntervals * snapshot.interval;
+bool is_stale(const SamplerStatus& sampler, std::chrono::nanoseconds now) {
+  return sampler.window && now > sampler.fresh_until;
 }
 
-Readiness readiness(const Snapshot* snapshot, std::chrono::nanoseconds now) {
+Readiness readiness(const SamplerStatus& sampler, std::chrono::nanoseconds now) {
+  const Snapshot* snapshot = sampler.window.get();
   if (snapshot == nullptr) return Readiness::starting;
   if (snapshot->health.paused) return Readiness::paused;
-  if (is_stale(*snapshot, now)) return Readiness::stale;
+  if (is_stale(sampler, now)) return Readiness::stale;
   const bool any_value = std::ranges::any_of(
       snapshot->table->metrics, [snapshot](const Metric& metric) { return has_value(*snapshot, metric); });
   return any_value ? Readiness::ready : Readiness::no_values;

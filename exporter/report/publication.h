@@ -11,18 +11,20 @@ namespace pmu {
 
 // What the rest of the program has handed to the server.
 struct Publication {
-  std::shared_ptr<const Snapshot> snapshot;  // Null before the first window.
+  SamplerStatus sampler;
   bool reload_successful = true;
   std::optional<bool> web_reload_successful;  // Absent without a web config.
   uint64_t revision = 0;                      // Changes with any other member.
+
+  bool took_config() const { return reload_successful && !sampler.refused_job; }
 };
 
 enum class Readiness : uint8_t { ready, paused, starting, stale, no_values };
 
 // Whether the window is too old to be served. `now` is by boot_clock_now.
-bool is_stale(const Snapshot& snapshot, std::chrono::nanoseconds now);
+bool is_stale(const SamplerStatus& sampler, std::chrono::nanoseconds now);
 
-Readiness readiness(const Snapshot* snapshot, std::chrono::nanoseconds now);
+Readiness readiness(const SamplerStatus& sampler, std::chrono::nanoseconds now);
 
 bool is_ready(Readiness readiness);
 

@@ -32,9 +32,9 @@ Site::Site(Options options)
   }
 }
 
-void Site::publish(std::shared_ptr<const Snapshot> snapshot) {
+void Site::publish(SamplerStatus status) {
   const std::scoped_lock lock(mutex_);
-  publication_.snapshot.swap(snapshot);  // The old one is freed outside the lock.
+  std::swap(publication_.sampler, status);  // The old one is freed outside the lock.
   ++publication_.revision;
 }
 
@@ -86,7 +86,7 @@ Response Site::serve(const PageRequest& asked) {
     case Route::healthy:
       return text_response(Status::ok, "Healthy.\n");
     case Route::ready: {
-      const Readiness state = readiness(publication().snapshot.get(), options_.clock());
+      const Readiness state = readiness(publication().sampler, options_.clock());
       return text_response(is_ready(state) ? Status::ok : Status::unavailable, describe(state));
     }
     case Route::unknown:

@@ -29,7 +29,7 @@ class Site final : public HttpService {
   explicit Site(Options options);
 
   // These two may be called from any thread, and wake none.
-  void publish(std::shared_ptr<const Snapshot> snapshot);
+  void publish(SamplerStatus status);
   void record_reload(bool successful);
 
   std::shared_ptr<ssl_ctx_st> tls_context() override;

@@ -53,7 +53,8 @@ std::string header_html(const Publication& publication, Readiness state, std::st
       R"(<nav><a href=".{}">Metrics</a></nav></header>)",
       html_text(version()), words.tone, words.name, html_text(telemetry_path));
   if (!words.notice.empty()) html += notice(words.tone, words.notice);
-  if (!publication.reload_successful) {
+  if (!publication.sampler.failure.empty()) html += notice("bad", html_text(publication.sampler.failure));
+  if (!publication.took_config()) {
     html += notice("bad", "The config file was refused, and the previous settings run on. See the log.");
   }
   if (publication.web_reload_successful == false) {
@@ -166,10 +167,10 @@ std::string missing_html(const Snapshot& snapshot) {
 
 std::string render_status_page(const Publication& publication, std::string_view telemetry_path,
                                std::chrono::nanoseconds now) {
-  const Snapshot* snapshot = publication.snapshot.get();
-  std::string body = header_html(publication, readiness(snapshot, now), telemetry_path);
+  const Snapshot* snapshot = publication.sampler.window.get();
+  std::string body = header_html(publication, readiness(publication.sampler, now), telemetry_path);
   if (snapshot != nullptr) body += facts_html(*snapshot, now);
-  if (snapshot != nullptr && !is_stale(*snapshot, now)) {
+  if (snapshot != nullptr && !is_stale(publication.sampler, now)) {
     body += breakdown_html(*snapshot) + missing_html(*snapshot) + values_html(*snapshot);
   }
   return fmt::format(R"(<!DOCTYPE html>

@@ -62,8 +62,8 @@ WebServer::WebServer(const WebSettings& settings) {
 
 WebServer::~WebServer() = default;
 
-void WebServer::publish(std::shared_ptr<const Snapshot> snapshot) {
-  state_->site.publish(std::move(snapshot));
+void WebServer::publish(SamplerStatus status) {
+  state_->site.publish(std::move(status));
 }
 
 void WebServer::record_reload(bool successful) {

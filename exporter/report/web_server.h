@@ -23,7 +23,7 @@ class WebServer {
   WebServer& operator=(const WebServer&) = delete;
   ~WebServer();
 
-  void publish(std::shared_ptr<const Snapshot> snapshot);
+  void publish(SamplerStatus status);
   void record_reload(bool successful);
 
   // With the ports that the kernel chose for port 0.

@@ -1,39 +1,42 @@
 #include "sampler/measure.h"
 
-#include "sampler/session.h"
+#include "sampler/pipeline.h"
+#include "sources/subjects.h"
 
 namespace pmu {
 
 std::shared_ptr<const Snapshot> measure_host(const Job& job, const Machine& machine, bool paused,
                                              const std::function<void()>& wait) {
   constexpr int kMostWindows = 3;
-  Session session(job, machine, {.paused = paused});
+  const Kernel kernel = real_kernel(job.roots);
+  Negotiator negotiator(kernel.try_group);
   for (int window = 1;; ++window) {
+    Pipeline pipeline(kernel, negotiator);
+    pipeline.replan(job, machine, {.paused = paused});
     wait();
-    Snapshot snapshot = session.end_window();
-    if (!session.is_starving() || window == kMostWindows)
-      return std::make_shared<const Snapshot>(std::move(snapshot));
-    session.adapt();
+    Findings findings;
+    auto snapshot = std::make_shared<const Snapshot>(pipeline.read(WindowKind::whole, findings));
+    if (!findings.starving || window == kMostWindows) return snapshot;
   }
 }
 
-std::shared_ptr<const Snapshot> measure_command(const Job& job, const Machine& machine, pid_t child,
+std::shared_ptr<const Snapshot> measure_command(Job job, const Machine& machine, bool paused, pid_t child,
                                                 const std::function<void()>& run) {
-  Session session(job, machine, {.command = child});
-  run();
-  return std::make_shared<const Snapshot>(session.end_window());
+  job.selection.subject = kTasks;
+  job.selection.other_subjects.clear();
+  job.task = child;
+  return measure_host(job, machine, paused, run);
 }
 
 Preview preview(const Job& job, const Machine& machine, bool paused) {
-  const Session session(job, machine, {.paused = paused, .with_savings = true});
-  Preview result{.plan = session.plan()};
-  const CgroupWatch::Status* cgroups = session.cgroup_status();
-  if (cgroups == nullptr) return result;
-  result.cgroups = {cgroups->mode, cgroups->mode_reason, cgroups->mode_detail, cgroups->watched,
-                    cgroups->over_limit};
+  const Kernel kernel = real_kernel(job.roots);
+  Negotiator negotiator(kernel.try_group);
+  Pipeline pipeline(kernel, negotiator);
+  pipeline.replan(job, machine, {.paused = paused, .with_savings = true});
+  Preview result{.plan = pipeline.plan(), .cgroups = pipeline.health().cgroups.value_or(CgroupHealth{})};
   for (PlannedMetric& planned : result.plan.metrics) {
-    if (planned.metric.subject.has_named_rows() && !planned.metric.unavailable)
-      planned.metric.unavailable = cgroups->failure;
+    if (planned.metric.subject == kCgroups && !planned.metric.unavailable)
+      planned.metric.unavailable = result.cgroups.failure;
   }
   return result;
 }

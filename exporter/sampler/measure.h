@@ -21,7 +21,7 @@ std::shared_ptr<const Snapshot> measure_host(const Job& job, const Machine& mach
 
 // Counts a child that has been forked but has not called exec, and its descendants, from its exec on. `run`
 // lets it go and returns when it has ended.
-std::shared_ptr<const Snapshot> measure_command(const Job& job, const Machine& machine, pid_t child,
+std::shared_ptr<const Snapshot> measure_command(Job job, const Machine& machine, bool paused, pid_t child,
                                                 const std::function<void()>& run);
 
 struct Preview {

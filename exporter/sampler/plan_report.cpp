@@ -44,7 +44,7 @@ std::map<Reason, std::vector<Gap>> find_gaps(const Plan& plan) {
 
 }  // namespace
 
-std::vector<ReportLine> report_plan(const Plan& plan, const CgroupWatch::Status* cgroups) {
+std::vector<ReportLine> report_plan(const Plan& plan, const std::optional<CgroupHealth>& cgroups) {
   const auto served = std::ranges::count_if(plan.metrics, [](const PlannedMetric& planned) {
     return planned.metric.kind != SeriesKind::total && !planned.metric.unavailable;
   });
@@ -60,13 +60,10 @@ std::vector<ReportLine> report_plan(const Plan& plan, const CgroupWatch::Status*
                                                   name_some(gap.metrics), gap.detail)});
     }
   }
-  // If no cgroup metric has counters, the lines above have said why.
-  const bool counts_cgroups = std::ranges::any_of(
-      plan.batches, [](const MetricBatch& batch) { return batch.subject.has_named_rows(); });
-  if (cgroups == nullptr || !counts_cgroups) return lines;
+  if (!cgroups) return lines;
   if (cgroups->failure) {
     lines.push_back({true, "no cgroup is counted: " + cgroups->failure->detail});
-  } else {
+  } else if (!cgroups->mode.empty()) {
     const std::string why = cgroups->mode_detail.empty() ? "" : ": " + cgroups->mode_detail;
     lines.push_back({.text = fmt::format("counting cgroups in {} mode{}", cgroups->mode, why)});
   }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "model/health.h"
 #include "plan/plan.h"
-#include "sources/cgroup_watch.h"
 
 namespace pmu {
 
@@ -15,8 +15,7 @@ struct ReportLine {
   bool operator==(const ReportLine&) const = default;
 };
 
-// What the log says about a plan: what it counts, and what is missing and how to get it. `cgroups` may be
-// null.
-std::vector<ReportLine> report_plan(const Plan& plan, const CgroupWatch::Status* cgroups);
+// What the log says about a plan: what it counts, and what is missing and how to get it.
+std::vector<ReportLine> report_plan(const Plan& plan, const std::optional<CgroupHealth>& cgroups);
 
 }  // namespace pmu

@@ -1,194 +1,142 @@
 #include "sampler/sampler.h"
 
-#include <pthread.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <set>
-
-#include "sampler/plan_report.h"
-#include "sampler/session.h"
+#include <new>
+#include <utility>
 
 namespace pmu {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr std::chrono::seconds kLongestFirstWindow(1);
-
-// The last window, less what the pause has closed. It is served until the paused plan has one.
-Snapshot as_paused(const Snapshot* last, const Session& session) {
-  Snapshot snapshot =
-      last != nullptr
-          ? *last
-          : Snapshot{.table = std::make_shared<SeriesTable>(SeriesTable{.cpu = session.plan().cpu}),
-                     .ended_at = boot_clock_now(),
-                     .interval = session.job().selection.interval};
-  snapshot.health.paused = true;
-  std::set<std::pair<std::string, Labels>> still_counted;
-  for (const PlannedMetric& planned : session.plan().metrics) {
-    if (!planned.metric.unavailable) still_counted.emplace(planned.metric.series, planned.metric.labels);
-  }
-  for (const Metric& metric : snapshot.table->metrics) {
-    if (still_counted.contains({metric.series, metric.labels})) continue;
-    std::fill_n(snapshot.values.begin() + static_cast<ptrdiff_t>(metric.first_value), metric.places->size(),
-                Value{.reason = Reason::paused});
-  }
-  return snapshot;
+// What the kernel has said of one machine need not hold for another.
+bool is_same_machine(const Machine& left, const Machine& right) {
+  return left.host.fingerprint == right.host.fingerprint && left.host.access == right.host.access;
 }
 
-// When a session's windows end, and when its refusals are tried again.
-class Timekeeper {
- public:
-  Timekeeper(Session& session, const Sampler::Publish& publish) : session_(session), publish_(publish) {
-    on_new_plan();
-  }
+bool is_same_setup(const Setup& left, const Setup& right) {
+  return left.job == right.job && is_same_machine(left.machine, right.machine) &&
+         left.machine.tracepoints == right.machine.tracepoints &&
+         left.machine.catalog->digest() == right.machine.catalog->digest();
+}
 
-  Clock::time_point deadline() const { return deadline_; }
-  bool plan_has_had_a_window() const { return plan_has_had_a_window_; }
+bool is_lack_of_memory(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+}
 
-  void end_window() {
-    publish(session_.end_window());
-    plan_has_had_a_window_ = true;
-    if (session_.needs_new_plan()) hold_last_window();
-    if (session_.adapt()) {
-      on_new_plan();
-      return;
-    }
-    const Clock::time_point now = Clock::now();
-    if (retry_at_ && now >= *retry_at_) {
-      hold_last_window();
-      session_.retry_refusals();
-      on_new_plan();
-      return;
-    }
-    // After a stall the next window is a whole one, rather than a burst of short ones.
-    deadline_ += interval();
-    if (deadline_ < now + interval() / 2) deadline_ = now + interval();
-  }
-
-  // Planning and the new plan's first window can outlast three short intervals. The last window is served
-  // until then, as if the interval were as long as a first window may be.
-  void hold_last_window() {
-    if (!last_ || last_->interval >= kLongestFirstWindow) return;
-    Snapshot held = *last_;
-    held.interval = kLongestFirstWindow;
-    publish(std::move(held));
-  }
-
-  void on_new_plan() {
-    log_what_is_new();
-    if (session_.paused()) publish(as_paused(last_.get(), session_));
-    const Clock::time_point now = Clock::now();
-    deadline_ = now + std::min<Clock::duration>(interval(), kLongestFirstWindow);
-    plan_has_had_a_window_ = false;
-
-    constexpr int kFirstWaitInWindows = 8;
-    constexpr std::chrono::hours kLongestWait(1);
-    if (!session_.has_refusals_to_retry()) {
-      retry_at_.reset();
-      return;
-    }
-    // A retry that worked for a moment does not reset the wait.
-    if (now - last_refusal_ > 2 * kLongestWait) retry_wait_ = {};
-    last_refusal_ = now;
-    retry_wait_ =
-        std::min<Clock::duration>(std::max(2 * retry_wait_, kFirstWaitInWindows * interval()), kLongestWait);
-    retry_at_ = now + retry_wait_;
-  }
-
- private:
-  Clock::duration interval() const { return session_.job().selection.interval; }
-
-  void publish(Snapshot snapshot) {
-    last_ = std::make_shared<const Snapshot>(std::move(snapshot));
-    publish_(last_);
-  }
-
-  void log_what_is_new() {
-    std::vector<ReportLine> lines = report_plan(session_.plan(), session_.cgroup_status());
-    for (const ReportLine& line : lines) {
-      if (std::ranges::count(logged_, line) > 0) continue;
-      spdlog::log(line.is_warning ? spdlog::level::warn : spdlog::level::info, "{}", line.text);
-    }
-    logged_ = std::move(lines);
-  }
-
-  Session& session_;
-  const Sampler::Publish& publish_;
-  std::shared_ptr<const Snapshot> last_;
-  std::vector<ReportLine> logged_;
-  Clock::time_point deadline_;
-  bool plan_has_had_a_window_ = false;
-  std::optional<Clock::time_point> retry_at_;
-  Clock::duration retry_wait_{};
-  Clock::time_point last_refusal_;
-};
+const char* cause_of(const std::exception& error) {
+  return is_lack_of_memory(error) ? "out of memory" : error.what();
+}
 
 }  // namespace
 
-Sampler::Sampler(Job job, Machine machine, bool paused, Publish publish)
-    : publish_(std::move(publish)),
-      orders_{.job = {{std::move(job), std::move(machine)}}, .paused = paused},
-      thread_([this] { run(); }) {}
+Sampler::Sampler(Kernel kernel, Setup setup, Publish publish)
+    : kernel_(std::move(kernel)),
+      publish_(std::move(publish)),
+      setup_(std::move(setup)),
+      negotiator_(kernel_.try_group),
+      pipeline_(kernel_, negotiator_) {}
 
-Sampler::~Sampler() {
-  {
-    const std::scoped_lock lock(mutex_);
-    orders_.stop = true;
-  }
-  wake_.notify_one();
-  thread_.join();
+Duration Sampler::run(Orders orders) {
+  follow(happened::PauseAsked{orders.paused});
+  if (!orders.setup) return wake_at_;
+  status_.refused_job = false;
+  const bool machine_changed = !is_same_machine(orders.setup->machine, setup_.machine);
+  next_setup_ = is_same_setup(*orders.setup, setup_) ? std::nullopt : std::move(orders.setup);
+  follow(next_setup_ ? SamplerEvent(happened::Reloaded{machine_changed}) : happened::Woke{});
+  return wake_at_;
 }
 
-void Sampler::reconfigure(Job job, Machine machine) {
-  {
-    const std::scoped_lock lock(mutex_);
-    orders_.job.emplace(std::move(job), std::move(machine));
-  }
-  wake_.notify_one();
-}
-
-void Sampler::set_paused(bool paused) {
-  {
-    const std::scoped_lock lock(mutex_);
-    orders_.paused = paused;
-  }
-  wake_.notify_one();
-}
-
-void Sampler::run() {
-  pthread_setname_np(pthread_self(), "pmu-sampler");
-  std::unique_lock lock(mutex_);
-  auto job = std::exchange(orders_.job, std::nullopt);
-  bool paused = orders_.paused;
-  lock.unlock();
-  Session session(std::move(job->first), std::move(job->second), {.paused = paused});
-  Timekeeper timekeeper(session, publish_);
-
-  // A new job waits for the plan's first window, so that a storm of reloads cannot keep all values away.
-  const auto has_new_job = [&] { return orders_.job && timekeeper.plan_has_had_a_window(); };
+void Sampler::follow(SamplerEvent event) {
   while (true) {
-    lock.lock();
-    wake_.wait_until(lock, timekeeper.deadline(),
-                     [&] { return orders_.stop || orders_.paused != session.paused() || has_new_job(); });
-    if (orders_.stop) {
-      lock.unlock();
-      return;
+    const Decision decision = decide(state_, event, kernel_.now());
+    state_ = decision.state;
+    wake_at_ = decision.wake_at;
+    publish();
+    if (decision.step == Step::wait) return;
+    try {
+      event = perform(decision);
+    } catch (const std::exception& error) {
+      event = fail(error);
     }
-    paused = orders_.paused;
-    job = has_new_job() ? std::exchange(orders_.job, std::nullopt) : std::nullopt;
-    lock.unlock();
-
-    if (paused == session.paused() && !job) {
-      timekeeper.end_window();
-      continue;
-    }
-    timekeeper.hold_last_window();
-    if (paused != session.paused()) session.set_paused(paused);
-    if (job) session.change_job(std::move(job->first), std::move(job->second));
-    timekeeper.on_new_plan();
   }
+}
+
+SamplerEvent Sampler::perform(const Decision& decision) {
+  if (decision.step == Step::plan) return plan(decision.forget);
+  if (decision.step == Step::show_early_window) return read_window(WindowKind::early);
+  return read_window(decision.step == Step::drop_window ? WindowKind::dropped : WindowKind::whole);
+}
+
+happened::WindowRead Sampler::read_window(WindowKind kind) {
+  Findings findings;
+  status_.window = std::make_shared<const Snapshot>(pipeline_.read(kind, findings));
+  status_.failure.clear();
+  if (findings.changed_machine) setup_.machine = std::move(*findings.changed_machine);
+  return {.machine_changed = findings.changed_machine.has_value(), .starving = findings.starving.has_value()};
+}
+
+happened::Planned Sampler::plan(Forget forget) {
+  if (forget == Forget::everything) negotiator_.forget_everything();
+  if (forget == Forget::what_may_pass) {
+    negotiator_.forget_passing_facts();
+    // The paranoid level, too, may have changed.
+    setup_.machine.host.access = kernel_.read_access(setup_.job.roots);
+  }
+
+  const PlanOptions options{.paused = state_.pause_asked};
+  std::optional<bool> changed;
+  if (std::optional<Setup> next = std::exchange(next_setup_, std::nullopt)) {
+    try {
+      pipeline_.replan(next->job, next->machine, options);
+      setup_ = std::move(*next);
+      changed = true;
+    } catch (const std::exception& error) {
+      spdlog::error("reload failed, so the old settings stay: {}", cause_of(error));
+      status_.refused_job = true;
+    }
+  }
+  if (!changed) changed = pipeline_.replan(setup_.job, setup_.machine, options);
+  log_what_is_new();
+  return {.interval = setup_.job.selection.interval,
+          .paused = options.paused,
+          .changed = *changed || options.paused != state_.paused,
+          .refused = pipeline_.has_refusals_to_retry()};
+}
+
+happened::Failed Sampler::fail(const std::exception& error) {
+  status_.window.reset();
+  logged_.clear();
+  try {
+    const Unavailable why{is_lack_of_memory(error) ? Reason::limit : Reason::unreliable,
+                          fmt::format("counting has stopped, and will be tried again: {}", cause_of(error))};
+    if (std::exchange(status_.failure, why.detail) != why.detail) spdlog::error("{}", why.detail);
+    status_.window = std::make_shared<const Snapshot>(pipeline_.give_up(why));
+  } catch (const std::bad_alloc&) {
+    pipeline_.close();
+  }
+  return {};
+}
+
+void Sampler::publish() {
+  status_.fresh_until = state_.fresh_until;
+  if (status_ == published_) return;
+  try {
+    publish_(status_);
+    published_ = status_;
+  } catch (const std::exception& error) {
+    // It is offered again at the next step.
+    spdlog::error("cannot publish a window: {}", cause_of(error));
+  }
+}
+
+void Sampler::log_what_is_new() {
+  std::vector<ReportLine> lines = report_plan(pipeline_.plan(), pipeline_.health().cgroups);
+  for (const ReportLine& line : lines) {
+    if (std::ranges::count(logged_, line) > 0) continue;
+    spdlog::log(line.is_warning ? spdlog::level::warn : spdlog::level::info, "{}", line.text);
+  }
+  logged_ = std::move(lines);
 }
 
 }  // namespace pmu

@@ -1,48 +1,53 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <memory>
-#include <mutex>
 #include <optional>
-#include <thread>
+#include <vector>
 
-#include "model/snapshot.h"
-#include "sources/job.h"
+#include "sampler/decisions.h"
+#include "sampler/pipeline.h"
+#include "sampler/plan_report.h"
 
 namespace pmu {
 
-// The thread that owns all counters. It publishes a snapshot at the end of each window, and replans when
-// the machine or the job changes. The first window of each plan lasts at most a second. Metrics that are
-// missing are logged once, with their fix.
+// Does what `decide` says, and publishes each window. No error ends it: one becomes the reason why values
+// are missing, and a retry. Metrics that are missing are logged once, with their fix. For one thread.
 class Sampler {
  public:
-  // Called in the sampler's thread after every window, even one with no value, and at once on a pause.
-  using Publish = std::function<void(std::shared_ptr<const Snapshot>)>;
+  // Called after every window, even one with no value, and whenever the status changes in between.
+  using Publish = std::function<void(const SamplerStatus&)>;
 
-  Sampler(Job job, Machine machine, bool paused, Publish publish);
-  Sampler(const Sampler&) = delete;
-  Sampler& operator=(const Sampler&) = delete;
-  ~Sampler();
-
-  // These two return at once, and may be called from any thread.
-  void reconfigure(Job job, Machine machine);
-  void set_paused(bool paused);
-
- private:
+  // What others have asked for since the last call of `run`.
   struct Orders {
-    std::optional<std::pair<Job, Machine>> job;
+    std::optional<Setup> setup;
     bool paused = false;
-    bool stop = false;
   };
 
-  void run();
+  Sampler(Kernel kernel, Setup setup, Publish publish);
 
+  // Does all that is due, and returns when to call it again, by the steady clock.
+  Duration run(Orders orders);
+
+ private:
+  void follow(SamplerEvent event);
+  SamplerEvent perform(const Decision& decision);
+  happened::WindowRead read_window(WindowKind kind);
+  happened::Planned plan(Forget forget);
+  happened::Failed fail(const std::exception& error);
+  void publish();
+  void log_what_is_new();
+
+  const Kernel kernel_;
   Publish publish_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  Orders orders_;
-  std::thread thread_;
+  Setup setup_;
+  std::optional<Setup> next_setup_;
+  Negotiator negotiator_;
+  Pipeline pipeline_;
+  SamplerState state_;
+  Duration wake_at_{0};
+  SamplerStatus status_;
+  SamplerStatus published_;
+  std::vector<ReportLine> logged_;
 };
 
 }  // namespace pmu

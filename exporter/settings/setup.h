@@ -16,11 +16,6 @@ std::string read_config_text(const Flags& flags);
 // The config with the flags laid over it. The descriptor budget is left to the caller.
 Job make_job(const Flags& flags, const std::string& config_text);
 
-struct Setup {
-  Job job;
-  Machine machine;
-};
-
 // Reads the machine and checks the job's names and formulas against it. It opens no counter.
 Setup check_job(Job job);
 

@@ -6,13 +6,13 @@
 namespace pmu {
 namespace {
 
-std::span<GroupReading> groups_of(ReadingTable& table, size_t row) {
-  return std::span(table.groups).subspan(row * table.groups_per_row, table.groups_per_row);
-}
-
 // When a CPU goes offline its groups fall apart and their times freeze, for good.
 bool is_dead(const GroupReading& group) {
   return !group.valid || group.enabled_ns == 0;
+}
+
+uint64_t add_wait(uint64_t waited_ns, const GroupReading& group) {
+  return group.running_ns > 0 || !group.valid ? 0 : waited_ns + group.enabled_ns;
 }
 
 }  // namespace
@@ -20,14 +20,10 @@ bool is_dead(const GroupReading& group) {
 Inspector::Inspector(const Plan& plan) : plan_(plan) {
   for (const CounterSet& set : plan.sets) {
     History& history = histories_.emplace_back();
-    size_t position = 0;
     for (size_t group = 0; group < set.groups.size(); ++group) {
-      for (const size_t member : set.groups[group].members) {
-        if (set.events[member].always_moves) {
-          history.watched.push_back(position);
-          history.group_of_watched.push_back(group);
-        }
-        ++position;
+      const std::vector<size_t>& members = set.groups[group].members;
+      for (size_t member = 0; member < members.size(); ++member) {
+        if (set.events[members[member]].always_moves) history.watched.push_back({group, member});
       }
     }
     history.waited_ns.resize(set.groups.size() * set.targets.size());
@@ -35,65 +31,74 @@ Inspector::Inspector(const Plan& plan) : plan_(plan) {
   }
 }
 
-Findings Inspector::inspect(std::vector<ReadingTable>& tables, CpuList gone) {
+Inspection Inspector::inspect(Tables tables, CpuList gone) const {
   // A group of one cannot fall apart, so it is judged by the other groups of its CPU too.
   for (size_t set = 0; set < tables.size(); ++set) {
     if (plan_.sets[set].role == PmuRole::shared) continue;
-    for (size_t row = 0; row < tables[set].rows(); ++row) {
-      if (std::ranges::any_of(groups_of(tables[set], row), is_dead))
+    for (size_t row = 0; row < tables[set]->rows(); ++row) {
+      if (std::ranges::any_of(tables[set]->groups_of(row), is_dead))
         gone.push_back(plan_.sets[set].targets[row].cpu);
     }
   }
   std::ranges::sort(gone);
 
-  Findings findings;
+  Inspection inspection;
   for (size_t set = 0; set < tables.size(); ++set) {
-    ReadingTable& table = tables[set];
+    ReadingTable& table = *tables[set];
     for (size_t row = 0; row < table.rows(); ++row) {
       // A shared box moves to another CPU by itself, and keeps counting.
       const bool lost_its_cpu = plan_.sets[set].role == PmuRole::shared
-                                    ? std::ranges::any_of(groups_of(table, row), is_dead)
+                                    ? std::ranges::any_of(table.groups_of(row), is_dead)
                                     : contains(gone, plan_.sets[set].targets[row].cpu);
       if (lost_its_cpu || has_stopped_counter(set, table, row)) {
-        for (GroupReading& group : groups_of(table, row)) group.valid = false;
-        findings.broken.push_back({set, row});
+        for (GroupReading& group : table.groups_of(row)) group.valid = false;
+        inspection.broken.push_back({set, row});
       } else if (has_starving_group(set, table, row)) {
-        findings.starving = {set, row};
+        inspection.starving = {set, row};
       }
     }
   }
-  return findings;
+  return inspection;
 }
 
 // Another tool can reset a box under us, and some of AMD's counters stick at their highest value. A channel
 // with no memory on it never moves, so only one that did move counts.
-bool Inspector::has_stopped_counter(size_t set, const ReadingTable& table, size_t row) {
-  constexpr uint64_t kClearlyMoving = 1000;
-  History& history = histories_[set];
-  bool stopped = false;
-  for (size_t index = 0; index < history.watched.size(); ++index) {
-    if (table.groups[row * table.groups_per_row + history.group_of_watched[index]].running_ns == 0) continue;
-    const uint64_t count = table.counts[row * table.counts_per_row + history.watched[index]];
-    const size_t cell = row * history.watched.size() + index;
-    stopped |= history.was_moving[cell] && count == 0;
-    history.was_moving[cell] = count >= kClearlyMoving;
-  }
-  return stopped;
+bool Inspector::has_stopped_counter(size_t set, const ReadingTable& table, size_t row) const {
+  const History& history = histories_[set];
+  auto was_moving = history.was_moving.begin() + static_cast<ptrdiff_t>(row * history.watched.size());
+  return std::ranges::any_of(history.watched, [&](const Watched& watched) {
+    return *was_moving++ && table.groups_of(row)[watched.group].running_ns > 0 &&
+           table.counts_of(row, watched.group)[watched.member] == 0;
+  });
 }
 
 // Each group comes first once in a rotation. Other tools' groups lengthen that, hence the wide margin.
-bool Inspector::has_starving_group(size_t set, const ReadingTable& table, size_t row) {
+bool Inspector::has_starving_group(size_t set, const ReadingTable& table, size_t row) const {
   constexpr uint64_t kRotations = 4;
   constexpr uint64_t kShortestWaitMs = 900;
-  const uint64_t rotation_ms = table.groups_per_row * plan_.sets[set].rotation_interval_ms;
+  const uint64_t rotation_ms = table.groups_per_row() * plan_.sets[set].rotation_interval_ms;
   const uint64_t patience_ns = std::max(kRotations * rotation_ms, kShortestWaitMs) * 1'000'000;
-  bool starving = false;
-  for (size_t cell = row * table.groups_per_row; cell < (row + 1) * table.groups_per_row; ++cell) {
-    uint64_t& waited_ns = histories_[set].waited_ns[cell];
-    waited_ns = table.groups[cell].running_ns > 0 ? 0 : waited_ns + table.groups[cell].enabled_ns;
-    starving |= waited_ns >= patience_ns;
+  auto waited_ns = histories_[set].waited_ns.begin() + static_cast<ptrdiff_t>(row * table.groups_per_row());
+  return std::ranges::any_of(table.groups_of(row), [&](const GroupReading& group) {
+    return add_wait(*waited_ns++, group) >= patience_ns;
+  });
+}
+
+void Inspector::remember(Tables tables) {
+  constexpr uint64_t kClearlyMoving = 1000;
+  for (size_t set = 0; set < tables.size(); ++set) {
+    const ReadingTable& table = *tables[set];
+    History& history = histories_[set];
+    std::ranges::transform(history.waited_ns, table.groups, history.waited_ns.begin(), add_wait);
+    auto was_moving = history.was_moving.begin();
+    for (size_t row = 0; row < table.rows(); ++row) {
+      for (const auto& [group, member] : history.watched) {
+        if (table.groups_of(row)[group].running_ns > 0)
+          *was_moving = table.counts_of(row, group)[member] >= kClearlyMoving;
+        ++was_moving;
+      }
+    }
   }
-  return starving;
 }
 
 }  // namespace pmu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 
@@ -19,6 +21,15 @@ struct Job {
   std::string tables;  // An `arch` folder of pmu-events; empty for none.
   // How many descriptors counters may take, after a reserve for everything else.
   size_t descriptor_budget = 0;
+  pid_t task = -1;  // Whom the counters follow, if the selection's subject is kTasks.
+
+  bool operator==(const Job&) const = default;
+};
+
+// A job, and the machine that it was checked against.
+struct Setup {
+  Job job;
+  Machine machine;
 };
 
 // Reads the host and its tables. Damaged tables are logged and cost only what depends on them.

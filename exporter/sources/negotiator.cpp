@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ranges>
+#include <utility>
 
 namespace pmu {
 namespace {
@@ -15,31 +17,35 @@ constexpr int kMostLessonsInRound = 12;
 // Past this many events that never run alone, all general counters are taken to be held.
 constexpr int kMostIdleEvents = 3;
 
+// Counters that follow tasks are tried on our own.
 Attachment attachment_of(const Target& target) {
   return {.kind = target.cpu < 0 ? Attachment::Kind::caller : Attachment::Kind::cpu, .cpu = target.cpu};
 }
 
 }  // namespace
 
-bool Negotiator::review(const Plan& plan) {
+// The kernel's own counts always fit, and closing a tracepoint is slow: they are just opened.
+bool Negotiator::has_questions(const CounterSet& set, bool is_open) const {
+  if (set.role == PmuRole::software || set.targets.empty()) return false;
+  return !is_open || (set.probe && !probed_sets_.contains(set.pmu)) ||
+         unexplained_starving_.contains(set.pmu);
+}
+
+bool Negotiator::review(const CounterSet& set) {
   const KernelFacts before = facts_;
-  for (const CounterSet& set : plan.sets) {
-    // The kernel's own counts always fit, and closing a tracepoint is slow: they are just opened.
-    if (set.role == PmuRole::software || set.targets.empty()) continue;
-    if (set.probe && !facts_.pmus.contains(set.pmu)) {
-      count_general_counters(set);
-      continue;
-    }
-    int lessons = 0;
-    for (const CounterGroup& group : set.groups) {
-      if (review_group(set, group, trial_target(set))) ++lessons;
-      // Seeing a stall takes time, and its lesson holds for the other groups.
-      if (last_trial_stalled_) break;
-      if (lessons >= kMostLessonsInRound && !facts_.pmus[set.pmu].conflicts.empty()) break;
-    }
-    if (unexplained_starving_.erase(set.pmu) > 0 && lessons == 0) {
-      make_smaller(set, set.groups.front().members.size() - 1);
-    }
+  if (set.probe && !probed_sets_.contains(set.pmu)) count_general_counters(set);
+  if (probed_sets_.contains(set.pmu) && facts_.pmus[set.pmu].general_counters) measure_limited_events(set);
+  if (facts_ != before) return true;
+
+  int lessons = 0;
+  for (const CounterGroup& group : set.groups) {
+    if (review_group(set, group, trial_target(set))) ++lessons;
+    // Seeing a stall takes time, and its lesson holds for the other groups.
+    if (last_trial_stalled_) break;
+    if (lessons >= kMostLessonsInRound && !facts_.pmus[set.pmu].conflicts.empty()) break;
+  }
+  if (unexplained_starving_.erase(set.pmu) > 0 && lessons == 0) {
+    make_smaller(set, set.groups.front().members.size() - 1);
   }
   return facts_ != before;
 }
@@ -47,9 +53,7 @@ bool Negotiator::review(const Plan& plan) {
 const Target& Negotiator::trial_target(const CounterSet& set) const {
   const auto suspect = suspect_targets_.find(set.pmu);
   if (suspect == suspect_targets_.end()) return set.targets.front();
-  const auto same = std::ranges::find_if(set.targets, [&](const Target& target) {
-    return target.box == suspect->second.box && target.cpu == suspect->second.cpu;
-  });
+  const auto same = std::ranges::find(set.targets, suspect->second);
   return same != set.targets.end() ? *same : set.targets.front();
 }
 
@@ -57,13 +61,16 @@ void Negotiator::count_general_counters(const CounterSet& set) {
   const std::vector<EventCode> copies(kManyCopies, *set.probe);
   const Attempt attempt{set, copies, copies, attachment_of(trial_target(set))};
   const Trial trial = try_group_(copies, attempt.attachment, TrialDepth::opens);
-  if (trial.working == 0 && learn_from_refusal(attempt, *set.probe, trial.error)) return;
-  PmuFacts& pmu = facts_.pmus[set.pmu];
+  if (is_shortage(set, trial) || (trial.working == 0 && learn_from_refusal(attempt, *set.probe, trial.error)))
+    return;
+  if (trial.working == 0 && may_pass(trial.error)) return;
+  probed_sets_.insert(set.pmu);
   if (trial.working > 0 && trial.working < kManyCopies)
-    pmu.general_counters = static_cast<int>(trial.working);
-  if (!pmu.general_counters) return;
+    facts_.pmus[set.pmu].general_counters = static_cast<int>(trial.working);
+}
 
-  Attempt limited{.set = set, .attachment = attempt.attachment};
+void Negotiator::measure_limited_events(const CounterSet& set) {
+  Attempt limited{.set = set, .attachment = attachment_of(trial_target(set))};
   for (const PlannedEvent& event : set.events) {
     if (event.limited_by_table) limited.codes.push_back(event.code);
   }
@@ -71,11 +78,19 @@ void Negotiator::count_general_counters(const CounterSet& set) {
   learn_usable_counters(limited);
 }
 
+// A lack of memory or descriptors says nothing about what fits the PMU.
+bool Negotiator::is_shortage(const CounterSet& set, const Trial& trial) {
+  if (reason_of_error(trial.error) != Reason::limit) return false;
+  disturbed_sets_.insert(set.pmu);
+  return true;
+}
+
 bool Negotiator::review_group(const CounterSet& set, const CounterGroup& group, const Target& target) {
   Attempt attempt{.set = set, .codes = set.codes(group, target), .attachment = attachment_of(target)};
   for (const size_t member : group.members) attempt.keys.push_back(set.events[member].code);
   // Our own thread may be on the other core type, where a group rightly never runs.
-  if (set.role == PmuRole::software || (target.cpu < 0 && set.one_of_several_core_types)) {
+  if (set.role == PmuRole::software ||
+      (attempt.attachment.kind == Attachment::Kind::caller && set.one_of_several_core_types)) {
     attempt.depth = TrialDepth::opens;
   }
   const Trial trial = try_group_(attempt.codes, attempt.attachment, attempt.depth);
@@ -85,7 +100,9 @@ bool Negotiator::review_group(const CounterSet& set, const CounterGroup& group, 
   const KernelFacts before = facts_;
   if (last_trial_stalled_) {
     learn_from_stall(attempt, trial.working);
-  } else if (!learn_lone_refusals(attempt, trial.working, attempt.codes.size()) &&
+  } else if (is_shortage(set, trial)) {
+    facts_.refusals[{set.pmu, attempt.keys[trial.working]}] = trial.error;
+  } else if (!learn_lone_refusals(attempt, trial.working) && trial.working > 0 &&
              !learn_usable_counters(attempt)) {
     learn_conflict(attempt, trial.working);
   }
@@ -123,9 +140,9 @@ Trial Negotiator::try_alone(const Attempt& attempt, size_t member, size_t copies
   return led.working > 0 ? Trial{led.working - 1, led.error} : alone;
 }
 
-bool Negotiator::learn_lone_refusals(const Attempt& attempt, size_t first, size_t end) {
+bool Negotiator::learn_lone_refusals(const Attempt& attempt, size_t first) {
   bool found = false;
-  for (size_t member = first; member < end; ++member) {
+  for (size_t member = first; member < attempt.codes.size(); ++member) {
     const Trial trial = try_alone(attempt, member, 1, TrialDepth::opens);
     if (trial.working > 0) continue;
     if (learn_from_refusal(attempt, attempt.codes[member], trial.error)) return true;
@@ -136,8 +153,8 @@ bool Negotiator::learn_lone_refusals(const Attempt& attempt, size_t first, size_
 }
 
 void Negotiator::learn_from_stall(const Attempt& attempt, size_t working) {
-  met_contention_ = true;
   const CounterSet& set = attempt.set;
+  disturbed_sets_.insert(set.pmu);
   if (working > 0 && try_alone(attempt, working, 1, TrialDepth::runs).working > 0) {
     make_smaller(set, working);
     return;
@@ -167,8 +184,9 @@ bool Negotiator::learn_usable_counters(const Attempt& attempt) {
   int most_usable = 0;
   for (size_t member = 0; member < attempt.codes.size(); ++member) {
     if (!measured_events_.emplace(attempt.set.pmu, attempt.keys[member]).second) continue;
-    const size_t usable_counters = try_alone(attempt, member, kManyCopies, TrialDepth::opens).working;
-    if (usable_counters == 0 || usable_counters == kManyCopies) continue;
+    const Trial trial = try_alone(attempt, member, kManyCopies, TrialDepth::opens);
+    const size_t usable_counters = trial.working;
+    if (is_shortage(attempt.set, trial) || usable_counters == 0 || usable_counters == kManyCopies) continue;
     pmu.usable_counters[attempt.keys[member]] = static_cast<int>(usable_counters);
     most_usable = std::max(most_usable, static_cast<int>(usable_counters));
     found = true;
@@ -206,21 +224,28 @@ void Negotiator::learn_conflict(const Attempt& attempt, size_t working) {
 void Negotiator::note_starving(const CounterSet& set, const Target& target) {
   suspect_targets_[set.pmu] = target;
   unexplained_starving_.insert(set.pmu);
-  met_contention_ = true;
+  disturbed_sets_.insert(set.pmu);
 }
 
 bool Negotiator::has_passing_facts() const {
-  return met_contention_ || std::ranges::any_of(facts_.refusals, [](const auto& refusal) {
-           constexpr std::array kPassing{EACCES, EPERM, EBUSY, EMFILE, ENFILE, ENOMEM, ENODEV};
-           return std::ranges::count(kPassing, refusal.second) > 0;
-         });
+  return !disturbed_sets_.empty() || std::ranges::any_of(facts_.refusals | std::views::values, may_pass);
 }
 
 // The suspect targets stay: that is where a larger plan would fail again.
-void Negotiator::forget() {
+void Negotiator::forget_passing_facts() {
+  std::erase_if(facts_.refusals, [](const auto& refusal) { return may_pass(refusal.second); });
+  for (const std::string& set : std::exchange(disturbed_sets_, {})) {
+    facts_.pmus.erase(set);
+    probed_sets_.erase(set);
+    std::erase_if(measured_events_, [&](const auto& measured) { return measured.first == set; });
+  }
+}
+
+void Negotiator::forget_everything() {
   facts_ = {};
   measured_events_.clear();
-  met_contention_ = false;
+  probed_sets_.clear();
+  disturbed_sets_.clear();
 }
 
 }  // namespace pmu

@@ -22,8 +22,13 @@ class Negotiator {
 
   const KernelFacts& facts() const { return facts_; }
 
-  // Tries each hardware group on one target. Returns whether the facts have changed.
-  bool review(const Plan& plan);
+  // Whether a set is worth a review. One that is open already has passed, unless it has starved since.
+  bool has_questions(const CounterSet& set, bool is_open) const;
+  const Target& trial_target(const CounterSet& set) const;
+
+  // Tries each group of a set on that target. Returns whether the facts have changed.
+  bool review(const CounterSet& set);
+
   // The same for one group that could not be opened on a target.
   bool review_group(const CounterSet& set, const CounterGroup& group, const Target& target);
 
@@ -33,7 +38,8 @@ class Negotiator {
 
   // Whether a fact may stop being true: another tool can let go, and a permission can be given.
   bool has_passing_facts() const;
-  void forget();
+  void forget_passing_facts();
+  void forget_everything();
 
  private:
   struct Attempt {
@@ -44,10 +50,11 @@ class Negotiator {
     TrialDepth depth = TrialDepth::runs;
   };
 
-  const Target& trial_target(const CounterSet& set) const;
   void count_general_counters(const CounterSet& set);
+  void measure_limited_events(const CounterSet& set);
+  bool is_shortage(const CounterSet& set, const Trial& trial);
   bool learn_from_refusal(const Attempt& attempt, const EventCode& code, int error);
-  bool learn_lone_refusals(const Attempt& attempt, size_t first, size_t end);
+  bool learn_lone_refusals(const Attempt& attempt, size_t first);
   void learn_from_stall(const Attempt& attempt, size_t working);
   bool learn_usable_counters(const Attempt& attempt);
   void learn_conflict(const Attempt& attempt, size_t working);
@@ -59,7 +66,8 @@ class Negotiator {
   std::map<std::string, Target> suspect_targets_;  // By set.
   std::set<std::string> unexplained_starving_;
   std::set<std::pair<std::string, EventCode>> measured_events_;
-  bool met_contention_ = false;
+  std::set<std::string> probed_sets_;
+  std::set<std::string> disturbed_sets_;  // Their trials met other tools, or a lack of memory or descriptors.
   bool last_trial_stalled_ = false;
 };
 

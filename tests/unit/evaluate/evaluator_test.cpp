@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "evaluate/totals.h"
 #include "small_machine.h"
 
 namespace pmu {
@@ -18,6 +19,7 @@ constexpr uint64_t kSecond = 1'000'000'000;
 ReadingTable table_of(const CounterSet& set, size_t rows, double seconds,
                       const std::function<double(size_t row, size_t group, uint64_t config)>& rate_of) {
   ReadingTable table = make_reading_table(set);
+  table.seconds = seconds;
   const double running = seconds / static_cast<double>(set.groups.size());
   for (size_t row = 0; row < rows; ++row) {
     for (size_t group = 0; group < set.groups.size(); ++group) {
@@ -37,12 +39,21 @@ Plan plan_of(const Selection& selection, const PlanOptions& options = {}) {
 }
 
 // Each CPU has 1e9 cycles a second. CPU 0 has 4e9 instructions, and the others 1e9.
-Readings steady(const Plan& plan, double seconds) {
+ReadingTable steady(const Plan& plan, double seconds) {
   const auto rate_of = [](size_t row, size_t /*group*/, uint64_t config) {
     return config == 0xc0 && row == 0 ? 4e9 : 1e9;
   };
-  return {.window_seconds = seconds,
-          .targets = {table_of(plan.sets[0], plan.sets[0].targets.size(), seconds, rate_of)}};
+  return table_of(plan.sets[0], plan.sets[0].targets.size(), seconds, rate_of);
+}
+
+Snapshot evaluate(const Plan& plan, const ReadingTable& table, const RowNames& names = {}) {
+  return Evaluator(plan).evaluate({table.seconds, {{plan.batches[0].subject, names, {&table}}}});
+}
+
+RowNames cgroups_named(std::initializer_list<const char*> paths) {
+  auto labels = std::make_shared<std::vector<Labels>>();
+  for (const char* path : paths) labels->push_back({{"cgroup", path}});
+  return {labels};
 }
 
 Value value_of(const Snapshot& snapshot, const std::string& series, size_t place = 0) {
@@ -56,10 +67,8 @@ Value value_of(const Snapshot& snapshot, const std::string& series, size_t place
 
 TEST_CASE("counts are summed before the formula, and no gauge depends on the window") {
   const Plan plan = plan_of(selecting({}, {"cycles / instructions", "instructions"}));
-  Totals totals;
-  Evaluator evaluator(plan, totals);
   for (const double seconds : {0.1, 3600.0}) {
-    const Snapshot snapshot = evaluator.evaluate(steady(plan, seconds));
+    const Snapshot snapshot = evaluate(plan, steady(plan, seconds));
     CHECK(value_of(snapshot, "pmu_custom_m0").number == Approx(8.0 / 11));
     CHECK(value_of(snapshot, "pmu_custom_m1_per_second").number == Approx(11e9));
   }
@@ -73,9 +82,7 @@ TEST_CASE("an anchor takes the load out of a rotating event's estimate, and copi
   const auto rate_of = [](size_t /*row*/, size_t group, uint64_t /*config*/) {
     return group == 0 ? 3e6 : 1e6;
   };
-  Totals totals;
-  const Snapshot snapshot =
-      Evaluator(plan, totals).evaluate({.window_seconds = 2, .targets = {table_of(set, 8, 2, rate_of)}});
+  const Snapshot snapshot = evaluate(plan, table_of(set, 8, 2, rate_of));
   for (size_t metric = 0; metric < 5; ++metric) {
     CHECK(snapshot.values[metric].number == Approx(8 * 2e6));
     CHECK(snapshot.values[metric].coverage == Approx(plan.metrics[metric].expected_coverage));
@@ -89,10 +96,7 @@ TEST_CASE("kernel cycles are scaled by cycles alone, however the instructions va
   const auto rate_of = [](size_t /*row*/, size_t group, uint64_t config) {
     return config == 0xc0 && group == 0 ? 9e6 : 1e6;
   };
-  Totals totals;
-  const Snapshot snapshot =
-      Evaluator(plan, totals)
-          .evaluate({.window_seconds = 2, .targets = {table_of(plan.sets[0], 8, 2, rate_of)}});
+  const Snapshot snapshot = evaluate(plan, table_of(plan.sets[0], 8, 2, rate_of));
   REQUIRE(snapshot.values[0].coverage < 1);
   CHECK(snapshot.values[0].number == Approx(8e6));
 }
@@ -101,12 +105,11 @@ TEST_CASE("what is not known is absent with its reason, at that place only") {
   Selection selection = selecting({}, {"instructions / cycles"});
   selection.scope = Scope::cpu;
   const Plan plan = plan_of(selection);
-  Readings readings = steady(plan, 1);
-  readings.targets[0].groups[1].valid = false;
-  readings.targets[0].groups[2].running_ns = 0;
-  readings.targets[0].counts[6] = readings.targets[0].counts[7] = 0;
-  Totals totals;
-  const Snapshot snapshot = Evaluator(plan, totals).evaluate(readings);
+  ReadingTable table = steady(plan, 1);
+  table.groups[1].valid = false;
+  table.groups[2].running_ns = 0;
+  table.counts[6] = table.counts[7] = 0;
+  const Snapshot snapshot = evaluate(plan, table);
   CHECK(snapshot.values[0].number == 4);
   CHECK(snapshot.values[1].reason == Reason::unreliable);
   CHECK(snapshot.values[2].reason == Reason::not_scheduled);
@@ -116,15 +119,17 @@ TEST_CASE("what is not known is absent with its reason, at that place only") {
 TEST_CASE("a total is scaled window by window, keeps what the other CPUs counted, and outlives its plan") {
   const Plan plan = plan_of(selecting({"cycles_per_second"}));
   Totals totals;
-  std::optional<Evaluator> first(std::in_place, plan, totals);
-  Readings readings = steady(plan, 2);
-  readings.targets[0].groups[0].running_ns /= 2;
-  CHECK(value_of(first->evaluate(readings), "pmu_cycles_total").number == Approx(18e9));
-  readings.targets[0].groups[0].valid = false;
-  CHECK(value_of(first->evaluate(readings), "pmu_cycles_total").reason == Reason::unreliable);
-  first.reset();
-  CHECK(value_of(Evaluator(plan, totals).evaluate(steady(plan, 1)), "pmu_cycles_total").number ==
-        Approx(40e9));
+  const auto total_after = [&](const ReadingTable& table) {
+    Snapshot snapshot = evaluate(plan, table);
+    totals.advance(snapshot, table.seconds);
+    return value_of(snapshot, "pmu_cycles_total");
+  };
+  ReadingTable table = steady(plan, 2);
+  table.groups[0].running_ns /= 2;
+  CHECK(total_after(table).number == Approx(18e9));
+  table.groups[0].valid = false;
+  CHECK(total_after(table).reason == Reason::unreliable);
+  CHECK(total_after(steady(plan, 1)).number == Approx(40e9));
 }
 
 TEST_CASE(
@@ -133,49 +138,46 @@ TEST_CASE(
   Selection selection = selecting({});
   selection.other_subjects = {{kCgroups, {{"cycles_per_second"}, {"instructions_per_cycle"}}}};
   const Plan plan = plan_of(selection);
-  Readings readings{.window_seconds = 10,
-                    .workloads = {table_of(plan.sets[0], 2, 1, [](auto...) { return 1e9; })}};
-  readings.workloads[0].groups[0].running_ns /= 2;
-  readings.workloads[0].groups[1] = {.valid = true};
+  ReadingTable table = table_of(plan.sets[0], 2, 1, [](auto...) { return 1e9; });
+  table.seconds = 10;
+  table.groups[0].running_ns /= 2;
+  table.groups[1] = {};
 
-  Totals totals;
-  Evaluator evaluator(plan, totals);
-  const Labels busy{{"cgroup", "/busy"}};
-  evaluator.set_workloads({.labels = std::make_shared<const std::vector<Labels>>(
-                               std::vector{busy, Labels{{"cgroup", "/idle"}}})});
-  const Snapshot snapshot = evaluator.evaluate(readings);
+  Snapshot snapshot = evaluate(plan, table, cgroups_named({"/busy", "/idle"}));
   CHECK(value_of(snapshot, "pmu_cgroup_cycles_per_second", 0).number == Approx(2e8));
   CHECK(value_of(snapshot, "pmu_cgroup_cycles_per_second", 1).reason == Reason::none);
   CHECK(value_of(snapshot, "pmu_cgroup_cycles_per_second", 1).number == 0);
   CHECK(value_of(snapshot, "pmu_cgroup_instructions_per_cycle", 1).reason == Reason::undefined);
 
-  evaluator.set_workloads({.labels = std::make_shared<const std::vector<Labels>>(1, busy)});
-  CHECK(totals.begin()->second == std::map<Labels, double>{{busy, 2e9}});
+  Totals totals;
+  const auto first_total_after = [&](std::initializer_list<const char*> paths) {
+    snapshot = evaluate(plan, table, cgroups_named(paths));
+    totals.advance(snapshot, 10);
+    return value_of(snapshot, "pmu_cgroup_cycles_total").number;
+  };
+  CHECK(first_total_after({"/busy", "/idle"}) == Approx(2e9));
+  CHECK(first_total_after({"/busy", "/other"}) == Approx(4e9));
+  first_total_after({"/idle", "/other"});
+  CHECK(first_total_after({"/busy", "/idle"}) == Approx(2e9));
 }
 
-TEST_CASE("a command's time on the other core type is not scaled for") {
-  Plan plan = plan_of(test::for_tasks(selecting({}, {"instructions"})));
-  Readings readings = steady(plan, 1);
-  readings.targets[0].groups[0].running_ns /= 4;
-  Totals totals;
-  CHECK(Evaluator(plan, totals).evaluate(readings).values[0].number == Approx(16e9));
-  plan.sets[0].one_of_several_core_types = true;
-  CHECK(Evaluator(plan, totals).evaluate(readings).values[0].number == Approx(4e9));
+TEST_CASE("counters that began in mid-window give the right rate, and say how much they saw") {
+  const Plan plan = plan_of(selecting({"cycles_per_second"}));
+  const ReadingTable table = steady(plan, 1);
+  const Value value = Evaluator(plan).evaluate({4, {{.tables = {&table}}}}).values[0];
+  CHECK(value.number == Approx(8e9));
+  CHECK(value.coverage == 0.25);
 }
 
 TEST_CASE("a threshold opens no event, and is unknown where it would need one") {
   // Retiring is flagged above 0.7, or where heavy operations, which are not selected, pass 0.1.
   const Plan plan = plan_of(selecting({"tma_retiring"}));
   CHECK(plan.descriptors() == 2 * 8);
-  Totals totals;
-  Evaluator evaluator(plan, totals);
   const auto threshold_at = [&](double retiring) {
     const auto rate_of = [&](size_t /*row*/, size_t /*group*/, uint64_t config) {
       return config == 0x2c2 ? 2e9 * retiring : 1e9;
     };
-    return evaluator.evaluate({.window_seconds = 1, .targets = {table_of(plan.sets[0], 8, 1, rate_of)}})
-        .values[0]
-        .threshold;
+    return evaluate(plan, table_of(plan.sets[0], 8, 1, rate_of)).values[0].threshold;
   };
   CHECK(threshold_at(0.8) == Threshold::exceeded);
   CHECK(threshold_at(0.5) == Threshold::unknown);

@@ -23,7 +23,6 @@ class Window {
     snapshot.window_seconds = 1;
     snapshot.end_timestamp_seconds = 1700000000.5;
     snapshot.ended_at = kEnd;
-    snapshot.interval = std::chrono::seconds(1);
   }
 
   // Unless the metric has places, its values are those of sockets 0, 1 and so on.
@@ -45,6 +44,8 @@ class Window {
     snapshot.table = std::make_shared<SeriesTable>(table);
     return std::make_shared<Snapshot>(snapshot);
   }
+
+  SamplerStatus status() { return {.window = finish(), .fresh_until = kEnd + std::chrono::seconds(3)}; }
 
   static std::shared_ptr<const std::vector<Labels>> places(std::vector<Labels> labels) {
     return std::make_shared<std::vector<Labels>>(std::move(labels));

@@ -46,7 +46,7 @@ class TestSite {
 
   std::string metrics() { return std::string(get("/metrics").body.bytes); }
 
-  void publish_value(double number) { site.publish(Window().add({.series = "pmu_a"}, {{number}}).finish()); }
+  void publish_value(double number) { site.publish(Window().add({.series = "pmu_a"}, {{number}}).status()); }
 
   std::string write_config(const std::string& text) {
     // Replaced, since a rewrite within one tick of the kernel's clock and of the same size cannot be seen.
@@ -131,10 +131,10 @@ TEST_CASE("with no value it is ready only while paused") {
   TestSite test;
   Window window;
   window.add({.series = "pmu_a"}, {{0, Reason::paused}});
-  test.site.publish(window.finish());
+  test.site.publish(window.status());
   CHECK(test.get("/-/ready").status == Status::unavailable);
   window.snapshot.health.paused = true;
-  test.site.publish(window.finish());
+  test.site.publish(window.status());
   CHECK(test.get("/-/ready").status == Status::ok);
   CHECK(contains(test.metrics(), "\npmu_exporter_paused 1\n"));
 }
@@ -144,7 +144,7 @@ TEST_CASE("the sampler's health and the cgroup mode are served") {
   Window window;
   window.snapshot.health = {false, true, 2, 3, 4, 5, 6};
   window.snapshot.health.cgroups = {"kernel", "permission", "", 7, 8, 9};
-  test.site.publish(window.finish());
+  test.site.publish(window.status());
   for (const std::string series :
        {"rotating 1", "open_counters 2", "event_groups 3", "windows_total 4", "plans_total 5",
         "reopened_groups_total 6", "cgroups_watched 7", "cgroups_over_limit 8", "bpf_map_bytes 9",

@@ -7,7 +7,7 @@ namespace pmu::test {
 namespace {
 
 std::string page(Window& window, std::string_view telemetry_path = "/metrics") {
-  return render_status_page({.snapshot = window.finish()}, telemetry_path, Window::kEnd);
+  return render_status_page({.sampler = window.status()}, telemetry_path, Window::kEnd);
 }
 
 Metric node(int level, const std::string& parent, const std::string& name) {

@@ -3,9 +3,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "evaluate/evaluator.h"
-#include "small_machine.h"
-#include "sources/inspector.h"
+#include "scenario.h"
 
 namespace {
 
@@ -50,37 +48,26 @@ Machine skylake_with(int cpus) {
   return machine;
 }
 
-Readings busy_readings(const Plan& plan) {
-  Readings readings{.window_seconds = 1};
-  for (const CounterSet& set : plan.sets) {
-    ReadingTable& table = readings.targets.emplace_back(make_reading_table(set));
-    table.groups.assign(set.targets.size() * table.groups_per_row, {1'000'000'000, 100'000'000, true});
-    table.counts.assign(set.targets.size() * table.counts_per_row, 1'000'000);
-  }
-  return readings;
-}
-
 size_t allocations_in_a_window(int cpus, const std::vector<std::string>& groups) {
-  Selection selection = test::selecting(groups);
-  selection.scope = Scope::cpu;
-  const Plan plan = make_plan(selection, skylake_with(cpus), test::with_counters(4), {});
-  Readings readings = busy_readings(plan);
-  Totals totals;
-  Inspector inspector(plan);
-  Evaluator evaluator(plan, totals);
-  evaluator.evaluate(readings);
+  test::Scenario scenario;
+  scenario.system.machine = skylake_with(cpus);
+  scenario.windows.reserve(10);
+  Job job = test::job_of(groups, std::chrono::seconds(1));
+  job.selection.scope = Scope::cpu;
+  job.descriptor_budget = 100'000;
+  scenario.start(job);
+  scenario.wait(std::chrono::seconds(1));
 
   const size_t before = allocations();
-  inspector.inspect(readings.targets, {});
-  const Snapshot snapshot = evaluator.evaluate(readings);
+  scenario.wait(std::chrono::seconds(1));
   const size_t count = allocations() - before;
-  CHECK(std::ranges::count(snapshot.values, Reason::none, &Value::reason) >= cpus);
+  CHECK(std::ranges::count(scenario.status.window->values, Reason::none, &Value::reason) >= cpus);
   return count;
 }
 
-TEST_CASE("a window allocates only its snapshot's values, whatever the machine and the selection") {
-  CHECK(allocations_in_a_window(8, {"core"}) == 1);
-  CHECK(allocations_in_a_window(400, {"core", "cache", "dram", "TopdownL2"}) == 1);
+TEST_CASE("a window allocates only its snapshot and the values, whatever the machine and the selection") {
+  CHECK(allocations_in_a_window(8, {"core"}) == 2);
+  CHECK(allocations_in_a_window(400, {"core", "cache", "dram", "TopdownL2"}) == 2);
 }
 
 }  // namespace

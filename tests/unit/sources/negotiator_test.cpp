@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 
 #include "small_machine.h"
-#include "sources/inspector.h"
 
 namespace pmu {
 namespace {
@@ -12,7 +11,7 @@ using test::reason_of;
 using test::selecting;
 
 // A kernel with four general counters and a fixed one each for cycles, instructions and reference cycles.
-struct ScriptedKernel {
+struct FourCounters {
   std::map<int, int> held_on_cpu;  // General counters that another tool has pinned.
   bool reference_counter_is_held = false;
   std::function<int(std::span<const EventCode> group)> refusal = [](auto /*group*/) { return 0; };
@@ -42,10 +41,13 @@ struct ScriptedKernel {
     selection.spare_counters = 0;
     Plan plan;
     int rounds = 0;
+    const auto teaches = [&](const CounterSet& set) {
+      return negotiator.has_questions(set, false) && negotiator.review(set);
+    };
     do {
       REQUIRE(++rounds < 20);
       plan = make_plan(selection, machine, negotiator.facts(), options);
-    } while (negotiator.review(plan));
+    } while (std::ranges::count_if(plan.sets, teaches) > 0);
     for (const CounterSet& set : plan.sets) {
       for (const CounterGroup& group : set.groups) {
         const Attachment first{.cpu = set.targets.front().cpu};
@@ -71,39 +73,28 @@ size_t count_of(std::span<const EventCode> group, std::initializer_list<uint64_t
       group, [&](const EventCode& code) { return std::ranges::count(configs, code.config[0]) > 0; });
 }
 
-// One window in which every group on every target ran and counted.
-std::vector<ReadingTable> healthy(const Plan& plan, uint64_t window_ms) {
-  std::vector<ReadingTable> tables;
-  for (const CounterSet& set : plan.sets) {
-    ReadingTable& table = tables.emplace_back(make_reading_table(set));
-    table.groups.assign(set.targets.size() * table.groups_per_row, {window_ms * 1'000'000, 1'000'000, true});
-    table.counts.assign(set.targets.size() * table.counts_per_row, 5000);
-  }
-  return tables;
-}
-
 }  // namespace
 
-TEST_CASE_FIXTURE(ScriptedKernel, "the kernel says how many counters there are") {
+TEST_CASE_FIXTURE(FourCounters, "the kernel says how many counters there are") {
   CHECK(settle(eight_events()).sets[0].general_counters == 4);
   CHECK_FALSE(negotiator.has_passing_facts());
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "the kernel has the last word on a table's counters") {
+TEST_CASE_FIXTURE(FourCounters, "the kernel has the last word on a table's counters") {
   // The table ties this event to counter 1, and this kernel to none.
   const Selection selection = selecting({}, {"INST_RETIRED.PREC_DIST + INST_RETIRED.PREC_DIST:u"});
   CHECK(make_plan(selection, machine, test::with_counters(4), {}).sets[0].rotates);
   CHECK_FALSE(settle(selection).sets[0].rotates);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "a refused event costs only its metrics") {
+TEST_CASE_FIXTURE(FourCounters, "a refused event costs only its metrics") {
   refusal = [](auto group) { return group.back().config[0] == 0x13 ? ENXIO : 0; };
   const Plan plan = settle(eight_events());
   CHECK(reason_of(plan, "m2") == Reason::no_event);
   CHECK(served(plan) == 7);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "constraints that no table has are learnt") {
+TEST_CASE_FIXTURE(FourCounters, "constraints that no table has are learnt") {
   SUBCASE("events that need one counter") {
     refusal = [](auto group) { return count_of(group, {0x11, 0x12, 0x13}) > 1 ? EINVAL : 0; };
   }
@@ -118,18 +109,18 @@ TEST_CASE_FIXTURE(ScriptedKernel, "constraints that no table has are learnt") {
   CHECK(served(settle(eight_events())) == 8);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "pinned counters make the groups smaller, until they are let go") {
+TEST_CASE_FIXTURE(FourCounters, "pinned counters make the groups smaller, until they are let go") {
   held_on_cpu[0] = 2;
   CHECK(served(settle(eight_events())) == 8);
   CHECK(negotiator.facts().pmus.at("cpu").held_counters == 2);
   CHECK(negotiator.has_passing_facts());
   held_on_cpu.clear();
-  negotiator.forget();
+  negotiator.forget_passing_facts();
   settle(eight_events());
   CHECK(negotiator.facts().pmus.at("cpu").held_counters == 0);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "a group that starves on one CPU is tried there") {
+TEST_CASE_FIXTURE(FourCounters, "a group that starves on one CPU is tried there") {
   held_on_cpu[5] = 3;
   const Plan plan = settle(eight_events());
   negotiator.note_starving(plan.sets[0], plan.sets[0].targets[5]);
@@ -137,7 +128,7 @@ TEST_CASE_FIXTURE(ScriptedKernel, "a group that starves on one CPU is tried ther
   CHECK(negotiator.facts().pmus.at("cpu").held_counters == 3);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "with every general counter held, the fixed ones still serve") {
+TEST_CASE_FIXTURE(FourCounters, "with every general counter held, the fixed ones still serve") {
   held_on_cpu[0] = 4;
   Selection selection = eight_events();
   selection.groups = {{"instructions_per_cycle"}};
@@ -146,13 +137,13 @@ TEST_CASE_FIXTURE(ScriptedKernel, "with every general counter held, the fixed on
   CHECK(reason_of(plan, "m7") == Reason::not_scheduled);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "an anchor that never runs is done without") {
+TEST_CASE_FIXTURE(FourCounters, "an anchor that never runs is done without") {
   reference_counter_is_held = true;
   CHECK(served(settle(eight_events())) == 8);
   CHECK(negotiator.facts().pmus.at("cpu").held_counters == 0);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel,
+TEST_CASE_FIXTURE(FourCounters,
                   "a command that may not count the kernel is counted in user mode, and says so") {
   refusal = [](auto group) { return group.back().exclude_kernel ? 0 : EACCES; };
   const Plan plan = settle(test::for_tasks(selecting({"core"})));
@@ -160,33 +151,31 @@ TEST_CASE_FIXTURE(ScriptedKernel,
   CHECK(reason_of(plan, "kernel_cycles_ratio") == Reason::permission);
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "a turn that has not come in a short window is not starving") {
-  const Plan plan = settle(eight_events());
-  Inspector inspector(plan);
-  std::vector<ReadingTable> tables = healthy(plan, 100);
-  tables[0].groups.back().running_ns = 0;
-  for (int window = 0; window < 8; ++window) CHECK_FALSE(inspector.inspect(tables, {}).starving);
-  CHECK(inspector.inspect(tables, {}).starving == TargetRef{0, 7});
+TEST_CASE_FIXTURE(FourCounters, "a lack of memory teaches nothing about the PMU, whichever trial it hits") {
+  for (int failing_call = 0; failing_call < 60; ++failing_call) {
+    CAPTURE(failing_call);
+    int calls = 0;
+    refusal = [&](auto /*group*/) {
+      const int call = calls++;
+      return call == failing_call || call == failing_call + 1 ? ENOMEM : 0;
+    };
+    negotiator.forget_everything();
+    const Selection selection = eight_events();
+    for (bool learnt = true; learnt;) {
+      const Plan plan = make_plan(selection, machine, negotiator.facts(), {});
+      learnt = !plan.sets.empty() && negotiator.review(plan.sets[0]);
+    }
+    refusal = [](auto /*group*/) { return 0; };
+    negotiator.forget_passing_facts();
+    const Plan plan = settle(selection);
+    CHECK(served(plan) == 8);
+    CHECK(plan.sets[0].general_counters == 4);
+  }
 }
 
-TEST_CASE_FIXTURE(ScriptedKernel, "one dead group condemns its CPU's others, but no uncore box") {
-  const Plan plan = settle(selecting({"cycles_per_second", "dram", "scheduler"}));
-  std::vector<ReadingTable> tables = healthy(plan, 1000);
-  REQUIRE(plan.sets[1].role == PmuRole::software);
-  tables[1].groups[4].enabled_ns = 0;
-  CHECK(Inspector(plan).inspect(tables, {}).broken == std::vector<TargetRef>{{0, 4}, {1, 4}});
-  CHECK_FALSE(tables[0].groups[4].valid);
-}
-
-TEST_CASE_FIXTURE(ScriptedKernel,
-                  "a DRAM counter that stops is broken, and one that never moved is an empty channel") {
-  const Plan plan = settle(selecting({"dram_read_bytes_per_second"}));
-  Inspector inspector(plan);
-  std::vector<ReadingTable> tables = healthy(plan, 1000);
-  tables[0].counts[0] = 0;
-  CHECK(inspector.inspect(tables, {}).broken.empty());
-  tables[0].counts[1] = 0;
-  CHECK(inspector.inspect(tables, {}).broken == std::vector<TargetRef>{{0, 1}});
+TEST_CASE_FIXTURE(FourCounters, "a later selection gets the kernel's word on its own events") {
+  settle(eight_events());
+  CHECK_FALSE(settle(selecting({}, {"INST_RETIRED.PREC_DIST + INST_RETIRED.PREC_DIST:u"})).sets[0].rotates);
 }
 
 }  // namespace pmu
