@@ -1,0 +1,176 @@
+default:
+  core_type=atom core_type=core counter socket=: [pmu_branches_total, pmu_cycles_total, pmu_instructions_total,
+    pmu_topdown_slots_total]
+  core_type=atom core_type=core gauge level= name= parent= socket=: [pmu_breakdown_ratio]
+  core_type=atom core_type=core gauge metric=: [pmu_metric_coverage_ratio]
+  core_type=atom core_type=core gauge socket=: [pmu_branch_mispredict_ratio, pmu_branch_mispredicts_per_instruction,
+    pmu_branches_per_second, pmu_cpu_frequency_hertz, pmu_cycles_per_second, pmu_instructions_per_cycle,
+    pmu_instructions_per_second, pmu_kernel_cycles_ratio, pmu_l1d_misses_per_instruction, pmu_l2_misses_per_instruction,
+    pmu_llc_misses_per_instruction, pmu_topdown_backend_bound_ratio, pmu_topdown_bad_speculation_ratio,
+    pmu_topdown_frontend_bound_ratio, pmu_topdown_retiring_ratio, pmu_topdown_slots_per_second]
+  counter socket=: [pmu_context_switches_total, pmu_cpu_migrations_total, pmu_dram_read_bytes_total, pmu_dram_write_bytes_total,
+    pmu_major_faults_total, pmu_page_faults_total]
+  gauge socket=: [pmu_context_switches_per_second, pmu_cpu_migrations_per_second, pmu_dram_read_bytes_per_second,
+    pmu_dram_write_bytes_per_second, pmu_major_faults_per_second, pmu_page_faults_per_second]
+events and formulas:
+  ? core= core_type=atom core_type=core counter die= event=cycles event=instructions:u event=page-faults
+    event=r11 event=task-clock l3= numa_node= pmu=cpu_atom pmu=cpu_core pmu=software socket= unit= unit=seconds
+  : [pmu_event_total]
+  ? core_type=atom core_type=core event=cycles event=instructions:u event=page-faults event=r11 event=task-clock
+    gauge metric= pmu=cpu_atom pmu=cpu_core pmu=software unit= unit=seconds
+  : [pmu_metric_coverage_ratio]
+  core_type=atom core_type=core gauge socket=: [pmu_custom_cpi_ratio, pmu_custom_cycles_per_cpu_per_second]
+  gauge: [pmu_custom_faults_per_second]
+portable:
+  core_type=atom core_type=core counter: [pmu_branches_total, pmu_cycles_total, pmu_instructions_total,
+    pmu_topdown_slots_total]
+  core_type=atom core_type=core gauge: [pmu_branch_mispredict_ratio, pmu_branch_mispredicts_per_instruction,
+    pmu_branches_per_second, pmu_cpu_frequency_hertz, pmu_cycles_per_second, pmu_dtlb_walks_per_instruction,
+    pmu_instructions_per_cycle, pmu_instructions_per_second, pmu_itlb_walks_per_instruction, pmu_kernel_cycles_ratio,
+    pmu_l1d_misses_per_instruction, pmu_l2_misses_per_instruction, pmu_llc_misses_per_instruction, pmu_topdown_backend_bound_ratio,
+    pmu_topdown_bad_speculation_ratio, pmu_topdown_frontend_bound_ratio, pmu_topdown_retiring_ratio, pmu_topdown_slots_per_second]
+  core_type=atom core_type=core gauge level= name= parent=: [pmu_breakdown_ratio]
+  core_type=atom core_type=core gauge metric=: [pmu_metric_coverage_ratio]
+  counter: [pmu_context_switches_total, pmu_cpu_migrations_total, pmu_dram_read_bytes_total, pmu_dram_write_bytes_total,
+    pmu_major_faults_total, pmu_page_faults_total]
+  gauge: [pmu_context_switches_per_second, pmu_cpu_migrations_per_second, pmu_dram_read_bytes_per_second,
+    pmu_dram_write_bytes_per_second, pmu_major_faults_per_second, pmu_package_power_watts, pmu_page_faults_per_second]
+scope cpu:
+  core= core_type=atom core_type=core counter cpu= die= l3= numa_node= socket=: [pmu_branches_total, pmu_cycles_total,
+    pmu_instructions_total, pmu_topdown_slots_total]
+  core= core_type=atom core_type=core cpu= die= gauge l3= level= name= numa_node= parent= socket=: [pmu_breakdown_ratio]
+  core= core_type=atom core_type=core cpu= die= gauge l3= numa_node= socket=: [pmu_branch_mispredict_ratio,
+    pmu_branch_mispredicts_per_instruction, pmu_branches_per_second, pmu_cpu_frequency_hertz, pmu_cycles_per_second,
+    pmu_instructions_per_cycle, pmu_instructions_per_second, pmu_kernel_cycles_ratio, pmu_l1d_misses_per_instruction,
+    pmu_l2_misses_per_instruction, pmu_llc_misses_per_instruction, pmu_topdown_backend_bound_ratio, pmu_topdown_bad_speculation_ratio,
+    pmu_topdown_frontend_bound_ratio, pmu_topdown_retiring_ratio, pmu_topdown_slots_per_second]
+  core= counter cpu= die= l3= numa_node= socket=: [pmu_context_switches_total, pmu_cpu_migrations_total,
+    pmu_major_faults_total, pmu_page_faults_total]
+  core= cpu= die= gauge l3= numa_node= socket=: [pmu_context_switches_per_second, pmu_cpu_migrations_per_second,
+    pmu_major_faults_per_second, pmu_page_faults_per_second]
+  core_type=atom core_type=core gauge metric=: [pmu_metric_coverage_ratio]
+  counter socket=: [pmu_dram_read_bytes_total, pmu_dram_write_bytes_total]
+  gauge socket=: [pmu_dram_read_bytes_per_second, pmu_dram_write_bytes_per_second]
+vendor:
+  core_type=atom core_type=core gauge level= name= parent= socket=: [pmu_breakdown_ratio]
+  core_type=atom core_type=core gauge metric=: [pmu_metric_coverage_ratio]
+  core_type=atom core_type=core gauge metric= socket=: [pmu_vendor_threshold_exceeded]
+  core_type=atom core_type=core gauge socket=: [pmu_vendor_tma_backend_bound_ratio, pmu_vendor_tma_bad_speculation_ratio,
+    pmu_vendor_tma_branch_mispredicts_ratio, pmu_vendor_tma_cisc_ratio, pmu_vendor_tma_core_bound_ratio,
+    pmu_vendor_tma_frontend_bound_ratio, pmu_vendor_tma_icache_misses_ratio, pmu_vendor_tma_info_system_cpu_utilization_ratio,
+    pmu_vendor_tma_info_system_kernel_utilization_ratio, pmu_vendor_tma_info_system_turbo_utilization_ratio,
+    pmu_vendor_tma_itlb_misses_ratio, pmu_vendor_tma_machine_clears_ratio, pmu_vendor_tma_retiring_ratio]
+  core_type=atom gauge socket=: [pmu_vendor_tma_allocation_restriction_ratio, pmu_vendor_tma_branch_detect_ratio,
+    pmu_vendor_tma_branch_resteer_ratio, pmu_vendor_tma_decode_ratio, pmu_vendor_tma_fast_nuke_ratio,
+    pmu_vendor_tma_ifetch_bandwidth_ratio, pmu_vendor_tma_ifetch_latency_ratio, pmu_vendor_tma_info_bottleneck_pct_dtlb_miss_bound_cycles_ratio,
+    pmu_vendor_tma_info_bottleneck_pct_ifetch_miss_bound_cycles_ratio, pmu_vendor_tma_info_bottleneck_pct_load_miss_bound_cycles_ratio,
+    pmu_vendor_tma_info_bottleneck_pct_mem_exec_bound_cycles_ratio, pmu_vendor_tma_info_br_inst_mix_ipbranch_instructions,
+    pmu_vendor_tma_info_br_inst_mix_ipcall_instructions, pmu_vendor_tma_info_br_inst_mix_ipfarbranch_instructions,
+    pmu_vendor_tma_info_br_inst_mix_ipmisp_cond_ntaken_instructions, pmu_vendor_tma_info_br_inst_mix_ipmisp_cond_taken_instructions,
+    pmu_vendor_tma_info_br_inst_mix_ipmisp_indirect_instructions, pmu_vendor_tma_info_br_inst_mix_ipmisp_ret_instructions,
+    pmu_vendor_tma_info_br_inst_mix_ipmispredict_instructions, pmu_vendor_tma_info_br_mispredict_bound_branch_mispredict_ratio,
+    pmu_vendor_tma_info_br_mispredict_bound_branch_mispredict_to_unknown_branch_ratio, pmu_vendor_tma_info_buffer_stalls_pct_load_buffer_stall_cycles_ratio,
+    pmu_vendor_tma_info_buffer_stalls_pct_mem_rsv_stall_cycles_ratio, pmu_vendor_tma_info_buffer_stalls_pct_store_buffer_stall_cycles_ratio,
+    pmu_vendor_tma_info_core_cpi_per_instruction, pmu_vendor_tma_info_core_ipc_per_cycle, pmu_vendor_tma_info_core_upi_per_instruction,
+    pmu_vendor_tma_info_ifetch_miss_bound_pct_ifetchmissbound_with_l2hit_ratio, pmu_vendor_tma_info_ifetch_miss_bound_pct_ifetchmissbound_with_l3hit_ratio,
+    pmu_vendor_tma_info_ifetch_miss_bound_pct_ifetchmissbound_with_l3miss_ratio, pmu_vendor_tma_info_load_miss_bound_pct_loadmissbound_with_l2hit_ratio,
+    pmu_vendor_tma_info_load_miss_bound_pct_loadmissbound_with_l3hit_ratio, pmu_vendor_tma_info_load_miss_bound_pct_loadmissbound_with_l3miss_ratio,
+    pmu_vendor_tma_info_load_store_bound_l1_bound_ratio, pmu_vendor_tma_info_load_store_bound_load_bound_ratio,
+    pmu_vendor_tma_info_load_store_bound_store_bound_ratio, pmu_vendor_tma_info_machine_clear_bound_machine_clears_disamb_pki_per_instruction,
+    pmu_vendor_tma_info_machine_clear_bound_machine_clears_fp_assist_pki_per_instruction, pmu_vendor_tma_info_machine_clear_bound_machine_clears_monuke_pki_per_instruction,
+    pmu_vendor_tma_info_machine_clear_bound_machine_clears_mrn_pki_per_instruction, pmu_vendor_tma_info_machine_clear_bound_machine_clears_page_fault_pki_per_instruction,
+    pmu_vendor_tma_info_machine_clear_bound_machine_clears_smc_pki_per_instruction, pmu_vendor_tma_info_mem_exec_blocks_pct_loads_with_adressaliasing_ratio,
+    pmu_vendor_tma_info_mem_exec_blocks_pct_loads_with_storefwdblk_ratio, pmu_vendor_tma_info_mem_exec_bound_pct_loadhead_with_l1miss_ratio,
+    pmu_vendor_tma_info_mem_exec_bound_pct_loadhead_with_otherpipelineblks_ratio, pmu_vendor_tma_info_mem_exec_bound_pct_loadhead_with_pagewalk_ratio,
+    pmu_vendor_tma_info_mem_exec_bound_pct_loadhead_with_stlbhit_ratio, pmu_vendor_tma_info_mem_exec_bound_pct_loadhead_with_storefwding_ratio,
+    pmu_vendor_tma_info_mem_mix_ipload_instructions, pmu_vendor_tma_info_mem_mix_ipstore_instructions,
+    pmu_vendor_tma_info_mem_mix_load_locks_ratio, pmu_vendor_tma_info_mem_mix_load_splits_ratio, pmu_vendor_tma_info_mem_mix_memload_ratio,
+    pmu_vendor_tma_info_serialization_pct_tpause_cycles_ratio, pmu_vendor_tma_info_uop_mix_fpdiv_uop_ratio,
+    pmu_vendor_tma_info_uop_mix_idiv_uop_ratio, pmu_vendor_tma_info_uop_mix_microcode_uop_ratio, pmu_vendor_tma_info_uop_mix_x87_uop_ratio,
+    pmu_vendor_tma_mem_scheduler_ratio, pmu_vendor_tma_non_mem_scheduler_ratio, pmu_vendor_tma_nuke_ratio,
+    pmu_vendor_tma_other_fb_ratio, pmu_vendor_tma_predecode_ratio, pmu_vendor_tma_register_ratio, pmu_vendor_tma_reorder_buffer_ratio,
+    pmu_vendor_tma_resource_bound_ratio, pmu_vendor_tma_serialization_ratio]
+  core_type=core gauge socket=: [pmu_vendor_tma_alu_op_utilization_ratio, pmu_vendor_tma_assists_ratio,
+    pmu_vendor_tma_avx_assists_ratio, pmu_vendor_tma_branch_resteers_ratio, pmu_vendor_tma_c01_wait_ratio,
+    pmu_vendor_tma_c02_wait_ratio, pmu_vendor_tma_clears_resteers_ratio, pmu_vendor_tma_contested_accesses_ratio,
+    pmu_vendor_tma_data_sharing_ratio, pmu_vendor_tma_decoder0_alone_ratio, pmu_vendor_tma_divider_ratio,
+    pmu_vendor_tma_dram_bound_ratio, pmu_vendor_tma_dsb_ratio, pmu_vendor_tma_dsb_switches_ratio, pmu_vendor_tma_dtlb_load_ratio,
+    pmu_vendor_tma_dtlb_store_ratio, pmu_vendor_tma_false_sharing_ratio, pmu_vendor_tma_fb_full_ratio,
+    pmu_vendor_tma_fetch_bandwidth_ratio, pmu_vendor_tma_fetch_latency_ratio, pmu_vendor_tma_few_uops_instructions_ratio,
+    pmu_vendor_tma_fp_arith_ratio, pmu_vendor_tma_fp_assists_ratio, pmu_vendor_tma_fp_scalar_ratio, pmu_vendor_tma_fp_vector_128b_ratio,
+    pmu_vendor_tma_fp_vector_256b_ratio, pmu_vendor_tma_fp_vector_ratio, pmu_vendor_tma_fused_instructions_ratio,
+    pmu_vendor_tma_heavy_operations_ratio, pmu_vendor_tma_info_bad_spec_branch_misprediction_cost_cycles,
+    pmu_vendor_tma_info_bad_spec_ipmisp_cond_ntaken_instructions, pmu_vendor_tma_info_bad_spec_ipmisp_cond_taken_instructions,
+    pmu_vendor_tma_info_bad_spec_ipmisp_indirect_instructions, pmu_vendor_tma_info_bad_spec_ipmisp_ret_instructions,
+    pmu_vendor_tma_info_bad_spec_ipmispredict_instructions, pmu_vendor_tma_info_bad_spec_spec_clears_ratio,
+    pmu_vendor_tma_info_botlnk_l0_core_bound_likely_ratio, pmu_vendor_tma_info_botlnk_l2_dsb_bandwidth_ratio,
+    pmu_vendor_tma_info_botlnk_l2_dsb_misses_ratio, pmu_vendor_tma_info_botlnk_l2_ic_misses_ratio, pmu_vendor_tma_info_bottleneck_big_code_ratio,
+    pmu_vendor_tma_info_bottleneck_branching_overhead_ratio, pmu_vendor_tma_info_bottleneck_cache_memory_bandwidth_ratio,
+    pmu_vendor_tma_info_bottleneck_cache_memory_latency_ratio, pmu_vendor_tma_info_bottleneck_compute_bound_est_ratio,
+    pmu_vendor_tma_info_bottleneck_instruction_fetch_bw_ratio, pmu_vendor_tma_info_bottleneck_irregular_overhead_ratio,
+    pmu_vendor_tma_info_bottleneck_memory_data_tlbs_ratio, pmu_vendor_tma_info_bottleneck_memory_synchronization_ratio,
+    pmu_vendor_tma_info_bottleneck_mispredictions_ratio, pmu_vendor_tma_info_bottleneck_other_bottlenecks_ratio,
+    pmu_vendor_tma_info_bottleneck_useful_work_ratio, pmu_vendor_tma_info_branches_callret_ratio, pmu_vendor_tma_info_branches_cond_nt_ratio,
+    pmu_vendor_tma_info_branches_cond_tk_ratio, pmu_vendor_tma_info_branches_jump_ratio, pmu_vendor_tma_info_branches_other_branches_ratio,
+    pmu_vendor_tma_info_core_core_clks_per_second, pmu_vendor_tma_info_core_coreipc_per_cycle, pmu_vendor_tma_info_core_epc_per_cycle,
+    pmu_vendor_tma_info_core_flopc_per_cycle, pmu_vendor_tma_info_core_fp_arith_utilization_ratio, pmu_vendor_tma_info_core_ilp_per_cycle,
+    pmu_vendor_tma_info_frontend_dsb_coverage_ratio, pmu_vendor_tma_info_frontend_dsb_switch_cost_cycles,
+    pmu_vendor_tma_info_frontend_fetch_upc_per_cycle, pmu_vendor_tma_info_frontend_icache_miss_latency_cycles,
+    pmu_vendor_tma_info_frontend_ipdsb_miss_ret_instructions, pmu_vendor_tma_info_frontend_ipunknown_branch_instructions,
+    pmu_vendor_tma_info_frontend_l2mpki_code_all_per_instruction, pmu_vendor_tma_info_frontend_l2mpki_code_per_instruction,
+    pmu_vendor_tma_info_frontend_lsd_coverage_ratio, pmu_vendor_tma_info_frontend_unknown_branch_cost_cycles,
+    pmu_vendor_tma_info_inst_mix_bptkbranch_ratio, pmu_vendor_tma_info_inst_mix_instructions_per_second,
+    pmu_vendor_tma_info_inst_mix_iparith_avx128_instructions, pmu_vendor_tma_info_inst_mix_iparith_avx256_instructions,
+    pmu_vendor_tma_info_inst_mix_iparith_instructions, pmu_vendor_tma_info_inst_mix_iparith_scalar_dp_instructions,
+    pmu_vendor_tma_info_inst_mix_iparith_scalar_sp_instructions, pmu_vendor_tma_info_inst_mix_ipbranch_instructions,
+    pmu_vendor_tma_info_inst_mix_ipcall_instructions, pmu_vendor_tma_info_inst_mix_ipflop_instructions,
+    pmu_vendor_tma_info_inst_mix_ipload_instructions, pmu_vendor_tma_info_inst_mix_ippause_instructions,
+    pmu_vendor_tma_info_inst_mix_ipstore_instructions, pmu_vendor_tma_info_inst_mix_ipswpf_instructions,
+    pmu_vendor_tma_info_inst_mix_iptb_instructions, pmu_vendor_tma_info_memory_core_l1d_cache_fill_bw_2t_bytes_per_second,
+    pmu_vendor_tma_info_memory_core_l2_cache_fill_bw_2t_bytes_per_second, pmu_vendor_tma_info_memory_core_l3_cache_access_bw_2t_bytes_per_second,
+    pmu_vendor_tma_info_memory_core_l3_cache_fill_bw_2t_bytes_per_second, pmu_vendor_tma_info_memory_fb_hpki_per_instruction,
+    pmu_vendor_tma_info_memory_l1d_cache_fill_bw_bytes_per_second, pmu_vendor_tma_info_memory_l1mpki_load_per_instruction,
+    pmu_vendor_tma_info_memory_l1mpki_per_instruction, pmu_vendor_tma_info_memory_l2_cache_fill_bw_bytes_per_second,
+    pmu_vendor_tma_info_memory_l2hpki_all_per_instruction, pmu_vendor_tma_info_memory_l2hpki_load_per_instruction,
+    pmu_vendor_tma_info_memory_l2mpki_all_per_instruction, pmu_vendor_tma_info_memory_l2mpki_load_per_instruction,
+    pmu_vendor_tma_info_memory_l2mpki_per_instruction, pmu_vendor_tma_info_memory_l2mpki_rfo_per_instruction,
+    pmu_vendor_tma_info_memory_l3_cache_access_bw_bytes_per_second, pmu_vendor_tma_info_memory_l3_cache_fill_bw_bytes_per_second,
+    pmu_vendor_tma_info_memory_l3mpki_per_instruction, pmu_vendor_tma_info_memory_latency_data_l2_mlp_requests,
+    pmu_vendor_tma_info_memory_latency_load_l2_miss_latency_cycles, pmu_vendor_tma_info_memory_latency_load_l2_mlp_requests,
+    pmu_vendor_tma_info_memory_latency_load_l3_miss_latency_cycles, pmu_vendor_tma_info_memory_load_miss_real_latency_cycles,
+    pmu_vendor_tma_info_memory_mix_bus_lock_pki_per_instruction, pmu_vendor_tma_info_memory_mix_uc_load_pki_per_instruction,
+    pmu_vendor_tma_info_memory_mlp_requests, pmu_vendor_tma_info_memory_tlb_code_stlb_mpki_per_instruction,
+    pmu_vendor_tma_info_memory_tlb_load_stlb_mpki_per_instruction, pmu_vendor_tma_info_memory_tlb_page_walks_utilization_ratio,
+    pmu_vendor_tma_info_memory_tlb_store_stlb_mpki_per_instruction, pmu_vendor_tma_info_pipeline_execute_per_cycle,
+    pmu_vendor_tma_info_pipeline_fetch_dsb_per_cycle, pmu_vendor_tma_info_pipeline_fetch_lsd_per_cycle,
+    pmu_vendor_tma_info_pipeline_fetch_mite_per_cycle, pmu_vendor_tma_info_pipeline_ipassist_instructions,
+    pmu_vendor_tma_info_pipeline_retire_per_cycle, pmu_vendor_tma_info_pipeline_strings_cycles_ratio,
+    pmu_vendor_tma_info_system_c0_wait_ratio, pmu_vendor_tma_info_system_core_frequency_hertz, pmu_vendor_tma_info_system_cpus_utilized_ratio,
+    pmu_vendor_tma_info_system_gflops_operations_per_second, pmu_vendor_tma_info_system_ipfarbranch_instructions,
+    pmu_vendor_tma_info_system_kernel_cpi_per_instruction, pmu_vendor_tma_info_system_smt_2t_utilization_ratio,
+    pmu_vendor_tma_info_thread_clks_per_second, pmu_vendor_tma_info_thread_cpi_per_instruction, pmu_vendor_tma_info_thread_execute_per_issue_ratio,
+    pmu_vendor_tma_info_thread_ipc_per_cycle, pmu_vendor_tma_info_thread_slots_per_second, pmu_vendor_tma_info_thread_uoppi_per_instruction,
+    pmu_vendor_tma_info_thread_uptb_ratio, pmu_vendor_tma_int_operations_ratio, pmu_vendor_tma_int_vector_128b_ratio,
+    pmu_vendor_tma_int_vector_256b_ratio, pmu_vendor_tma_l1_bound_ratio, pmu_vendor_tma_l1_hit_latency_ratio,
+    pmu_vendor_tma_l2_bound_ratio, pmu_vendor_tma_l3_bound_ratio, pmu_vendor_tma_l3_hit_latency_ratio,
+    pmu_vendor_tma_lcp_ratio, pmu_vendor_tma_light_operations_ratio, pmu_vendor_tma_load_op_utilization_ratio,
+    pmu_vendor_tma_load_stlb_hit_ratio, pmu_vendor_tma_load_stlb_miss_ratio, pmu_vendor_tma_lock_latency_ratio,
+    pmu_vendor_tma_lsd_ratio, pmu_vendor_tma_mem_bandwidth_ratio, pmu_vendor_tma_mem_latency_ratio, pmu_vendor_tma_memory_bound_ratio,
+    pmu_vendor_tma_memory_fence_ratio, pmu_vendor_tma_memory_operations_ratio, pmu_vendor_tma_microcode_sequencer_ratio,
+    pmu_vendor_tma_microcode_switches_ratio, pmu_vendor_tma_mispredicts_resteers_ratio, pmu_vendor_tma_mite_ratio,
+    pmu_vendor_tma_mixing_vectors_ratio, pmu_vendor_tma_non_fused_branches_ratio, pmu_vendor_tma_nop_instructions_ratio,
+    pmu_vendor_tma_other_light_ops_ratio, pmu_vendor_tma_other_mispredicts_ratio, pmu_vendor_tma_other_nukes_ratio,
+    pmu_vendor_tma_page_faults_ratio, pmu_vendor_tma_port_0_ratio, pmu_vendor_tma_port_1_ratio, pmu_vendor_tma_port_6_ratio,
+    pmu_vendor_tma_ports_utilization_ratio, pmu_vendor_tma_ports_utilized_0_ratio, pmu_vendor_tma_ports_utilized_1_ratio,
+    pmu_vendor_tma_ports_utilized_2_ratio, pmu_vendor_tma_ports_utilized_3m_ratio, pmu_vendor_tma_serializing_operation_ratio,
+    pmu_vendor_tma_shuffles_256b_ratio, pmu_vendor_tma_slow_pause_ratio, pmu_vendor_tma_split_loads_ratio,
+    pmu_vendor_tma_split_stores_ratio, pmu_vendor_tma_sq_full_ratio, pmu_vendor_tma_store_bound_ratio,
+    pmu_vendor_tma_store_fwd_blk_ratio, pmu_vendor_tma_store_latency_ratio, pmu_vendor_tma_store_op_utilization_ratio,
+    pmu_vendor_tma_store_stlb_hit_ratio, pmu_vendor_tma_store_stlb_miss_ratio, pmu_vendor_tma_streaming_stores_ratio,
+    pmu_vendor_tma_unknown_branches_ratio, pmu_vendor_tma_x87_use_ratio]
+  gauge socket=: [pmu_vendor_c10_pkg_residency_ratio, pmu_vendor_c1_core_residency_ratio, pmu_vendor_c2_pkg_residency_ratio,
+    pmu_vendor_c3_pkg_residency_ratio, pmu_vendor_c6_core_residency_ratio, pmu_vendor_c6_pkg_residency_ratio,
+    pmu_vendor_c7_core_residency_ratio, pmu_vendor_c8_pkg_residency_ratio, pmu_vendor_smi_cycles_ratio,
+    pmu_vendor_smi_num_per_second, pmu_vendor_tma_info_system_dram_bw_use_bytes_per_second, pmu_vendor_tma_info_system_mem_parallel_reads_requests,
+    pmu_vendor_tma_info_system_mem_read_latency_seconds, pmu_vendor_tma_info_system_socket_clks_per_second,
+    pmu_vendor_uncore_freq_hertz]

@@ -1,0 +1,163 @@
+default:
+  counter socket=: [pmu_branches_total, pmu_context_switches_total, pmu_cpu_migrations_total, pmu_cycles_total,
+    pmu_dram_read_bytes_total, pmu_dram_write_bytes_total, pmu_instructions_total, pmu_interconnect_receive_bytes_total,
+    pmu_interconnect_transmit_bytes_total, pmu_major_faults_total, pmu_page_faults_total, pmu_topdown_slots_total]
+  gauge level= name= parent= socket=: [pmu_breakdown_ratio]
+  gauge metric=: [pmu_metric_coverage_ratio]
+  gauge socket=: [pmu_branch_mispredict_ratio, pmu_branch_mispredicts_per_instruction, pmu_branches_per_second,
+    pmu_context_switches_per_second, pmu_cpu_frequency_hertz, pmu_cpu_migrations_per_second, pmu_cycles_per_second,
+    pmu_dram_read_bytes_per_second, pmu_dram_write_bytes_per_second, pmu_instructions_per_cycle, pmu_instructions_per_second,
+    pmu_interconnect_receive_bytes_per_second, pmu_interconnect_transmit_bytes_per_second, pmu_kernel_cycles_ratio,
+    pmu_l1d_misses_per_instruction, pmu_l2_misses_per_instruction, pmu_llc_misses_per_instruction, pmu_major_faults_per_second,
+    pmu_page_faults_per_second, pmu_topdown_backend_bound_ratio, pmu_topdown_bad_speculation_ratio, pmu_topdown_frontend_bound_ratio,
+    pmu_topdown_retiring_ratio, pmu_topdown_slots_per_second]
+events and formulas:
+  ? core= counter die= event=cycles event=instructions:u event=page-faults event=r11 event=task-clock
+    l3= numa_node= pmu=cpu pmu=software socket= unit= unit=seconds
+  : [pmu_event_total]
+  ? event=cycles event=instructions:u event=page-faults event=r11 event=task-clock gauge metric= pmu=cpu
+    pmu=software unit= unit=seconds
+  : [pmu_metric_coverage_ratio]
+  gauge: [pmu_custom_faults_per_second]
+  gauge socket=: [pmu_custom_cpi_ratio, pmu_custom_cycles_per_cpu_per_second]
+portable:
+  counter: [pmu_branches_total, pmu_context_switches_total, pmu_cpu_migrations_total, pmu_cycles_total,
+    pmu_dram_read_bytes_total, pmu_dram_write_bytes_total, pmu_instructions_total, pmu_interconnect_receive_bytes_total,
+    pmu_interconnect_transmit_bytes_total, pmu_major_faults_total, pmu_page_faults_total, pmu_topdown_slots_total]
+  gauge: [pmu_branch_mispredict_ratio, pmu_branch_mispredicts_per_instruction, pmu_branches_per_second,
+    pmu_context_switches_per_second, pmu_cpu_frequency_hertz, pmu_cpu_migrations_per_second, pmu_cycles_per_elision,
+    pmu_cycles_per_second, pmu_cycles_per_transaction, pmu_dram_power_watts, pmu_dram_read_bytes_per_second,
+    pmu_dram_write_bytes_per_second, pmu_dtlb_walks_per_instruction, pmu_instructions_per_cycle, pmu_instructions_per_second,
+    pmu_interconnect_receive_bytes_per_second, pmu_interconnect_transmit_bytes_per_second, pmu_itlb_walks_per_instruction,
+    pmu_kernel_cycles_ratio, pmu_l1d_misses_per_instruction, pmu_l2_misses_per_instruction, pmu_llc_misses_per_instruction,
+    pmu_major_faults_per_second, pmu_package_power_watts, pmu_page_faults_per_second, pmu_topdown_backend_bound_ratio,
+    pmu_topdown_bad_speculation_ratio, pmu_topdown_frontend_bound_ratio, pmu_topdown_retiring_ratio, pmu_topdown_slots_per_second,
+    pmu_transaction_aborted_cycles_ratio, pmu_transaction_cycles_ratio]
+  gauge level= name= parent=: [pmu_breakdown_ratio]
+  gauge metric=: [pmu_metric_coverage_ratio]
+scope cpu:
+  core= counter cpu= die= l3= numa_node= socket=: [pmu_branches_total, pmu_context_switches_total, pmu_cpu_migrations_total,
+    pmu_cycles_total, pmu_instructions_total, pmu_major_faults_total, pmu_page_faults_total]
+  core= counter die= l3= numa_node= socket=: [pmu_topdown_slots_total]
+  core= cpu= die= gauge l3= numa_node= socket=: [pmu_branch_mispredict_ratio, pmu_branch_mispredicts_per_instruction,
+    pmu_branches_per_second, pmu_context_switches_per_second, pmu_cpu_frequency_hertz, pmu_cpu_migrations_per_second,
+    pmu_cycles_per_second, pmu_instructions_per_cycle, pmu_instructions_per_second, pmu_kernel_cycles_ratio,
+    pmu_l1d_misses_per_instruction, pmu_l2_misses_per_instruction, pmu_llc_misses_per_instruction, pmu_major_faults_per_second,
+    pmu_page_faults_per_second]
+  core= die= gauge l3= level= name= numa_node= parent= socket=: [pmu_breakdown_ratio]
+  core= die= gauge l3= numa_node= socket=: [pmu_topdown_backend_bound_ratio, pmu_topdown_bad_speculation_ratio,
+    pmu_topdown_frontend_bound_ratio, pmu_topdown_retiring_ratio, pmu_topdown_slots_per_second]
+  counter socket=: [pmu_dram_read_bytes_total, pmu_dram_write_bytes_total, pmu_interconnect_receive_bytes_total,
+    pmu_interconnect_transmit_bytes_total]
+  gauge metric=: [pmu_metric_coverage_ratio]
+  gauge socket=: [pmu_dram_read_bytes_per_second, pmu_dram_write_bytes_per_second, pmu_interconnect_receive_bytes_per_second,
+    pmu_interconnect_transmit_bytes_per_second]
+vendor:
+  gauge level= name= parent= socket=: [pmu_breakdown_ratio]
+  gauge metric=: [pmu_metric_coverage_ratio]
+  gauge metric= socket=: [pmu_vendor_threshold_exceeded]
+  gauge socket=: [pmu_vendor_c2_pkg_residency_ratio, pmu_vendor_c3_core_residency_ratio, pmu_vendor_c3_pkg_residency_ratio,
+    pmu_vendor_c6_core_residency_ratio, pmu_vendor_c6_pkg_residency_ratio, pmu_vendor_c7_core_residency_ratio,
+    pmu_vendor_c7_pkg_residency_ratio, pmu_vendor_cpi_per_instruction, pmu_vendor_cpu_operating_frequency_hertz,
+    pmu_vendor_cpu_utilization_ratio, pmu_vendor_dtlb_2mb_large_page_load_mpi_per_instruction, pmu_vendor_dtlb_load_mpi_per_instruction,
+    pmu_vendor_dtlb_store_mpi_per_instruction, pmu_vendor_io_bandwidth_read_bytes_per_second, pmu_vendor_io_bandwidth_write_bytes_per_second,
+    pmu_vendor_itlb_large_page_mpi_per_instruction, pmu_vendor_itlb_mpi_per_instruction, pmu_vendor_l1_i_code_read_misses_with_prefetches_per_instruction,
+    pmu_vendor_l1d_demand_data_read_hits_per_instruction, pmu_vendor_l1d_mpi_per_instruction, pmu_vendor_l2_demand_code_mpi_per_instruction,
+    pmu_vendor_l2_demand_data_read_hits_per_instruction, pmu_vendor_l2_demand_data_read_mpi_per_instruction,
+    pmu_vendor_l2_mpi_per_instruction, pmu_vendor_llc_code_read_mpi_demand_plus_prefetch_per_instruction,
+    pmu_vendor_llc_data_read_demand_plus_prefetch_miss_latency_for_local_requests_seconds, pmu_vendor_llc_data_read_demand_plus_prefetch_miss_latency_for_remote_requests_seconds,
+    pmu_vendor_llc_data_read_demand_plus_prefetch_miss_latency_seconds, pmu_vendor_llc_data_read_mpi_demand_plus_prefetch_per_instruction,
+    pmu_vendor_llc_miss_local_memory_bandwidth_read_bytes_per_second, pmu_vendor_llc_miss_local_memory_bandwidth_write_bytes_per_second,
+    pmu_vendor_llc_miss_remote_memory_bandwidth_read_bytes_per_second, pmu_vendor_llc_miss_remote_memory_bandwidth_write_bytes_per_second,
+    pmu_vendor_llc_misses_pcie_read_bytes_per_second, pmu_vendor_llc_misses_pcie_write_bytes_per_second,
+    pmu_vendor_loads_per_instruction, pmu_vendor_memory_bandwidth_read_bytes_per_second, pmu_vendor_memory_bandwidth_total_bytes_per_second,
+    pmu_vendor_memory_bandwidth_write_bytes_per_second, pmu_vendor_numa_reads_addressed_to_local_dram_ratio,
+    pmu_vendor_numa_reads_addressed_to_remote_dram_ratio, pmu_vendor_percent_uops_delivered_from_decoded_icache_ratio,
+    pmu_vendor_percent_uops_delivered_from_legacy_decode_pipeline_ratio, pmu_vendor_percent_uops_delivered_from_microcode_sequencer_ratio,
+    pmu_vendor_power_channel_ppd_ratio, pmu_vendor_power_self_refresh_ratio, pmu_vendor_smi_cycles_ratio,
+    pmu_vendor_smi_num_per_second, pmu_vendor_stores_per_instruction, pmu_vendor_tma_4k_aliasing_ratio,
+    pmu_vendor_tma_alu_op_utilization_ratio, pmu_vendor_tma_assists_ratio, pmu_vendor_tma_backend_bound_ratio,
+    pmu_vendor_tma_bad_speculation_ratio, pmu_vendor_tma_branch_mispredicts_ratio, pmu_vendor_tma_branch_resteers_ratio,
+    pmu_vendor_tma_cisc_ratio, pmu_vendor_tma_clears_resteers_ratio, pmu_vendor_tma_contested_accesses_ratio,
+    pmu_vendor_tma_core_bound_ratio, pmu_vendor_tma_data_sharing_ratio, pmu_vendor_tma_decoder0_alone_ratio,
+    pmu_vendor_tma_divider_ratio, pmu_vendor_tma_dram_bound_ratio, pmu_vendor_tma_dsb_ratio, pmu_vendor_tma_dsb_switches_ratio,
+    pmu_vendor_tma_dtlb_load_ratio, pmu_vendor_tma_dtlb_store_ratio, pmu_vendor_tma_false_sharing_ratio,
+    pmu_vendor_tma_fb_full_ratio, pmu_vendor_tma_fetch_bandwidth_ratio, pmu_vendor_tma_fetch_latency_ratio,
+    pmu_vendor_tma_few_uops_instructions_ratio, pmu_vendor_tma_fp_arith_ratio, pmu_vendor_tma_fp_assists_ratio,
+    pmu_vendor_tma_fp_scalar_ratio, pmu_vendor_tma_fp_vector_128b_ratio, pmu_vendor_tma_fp_vector_256b_ratio,
+    pmu_vendor_tma_fp_vector_512b_ratio, pmu_vendor_tma_fp_vector_ratio, pmu_vendor_tma_frontend_bound_ratio,
+    pmu_vendor_tma_fused_instructions_ratio, pmu_vendor_tma_heavy_operations_ratio, pmu_vendor_tma_icache_misses_ratio,
+    pmu_vendor_tma_info_bad_spec_branch_misprediction_cost_cycles, pmu_vendor_tma_info_bad_spec_ipmisp_indirect_instructions,
+    pmu_vendor_tma_info_bad_spec_ipmispredict_instructions, pmu_vendor_tma_info_bad_spec_spec_clears_ratio,
+    pmu_vendor_tma_info_botlnk_l0_core_bound_likely_ratio, pmu_vendor_tma_info_botlnk_l2_dsb_bandwidth_ratio,
+    pmu_vendor_tma_info_botlnk_l2_dsb_misses_ratio, pmu_vendor_tma_info_botlnk_l2_ic_misses_ratio, pmu_vendor_tma_info_bottleneck_big_code_ratio,
+    pmu_vendor_tma_info_bottleneck_branching_overhead_ratio, pmu_vendor_tma_info_bottleneck_cache_memory_bandwidth_ratio,
+    pmu_vendor_tma_info_bottleneck_cache_memory_latency_ratio, pmu_vendor_tma_info_bottleneck_compute_bound_est_ratio,
+    pmu_vendor_tma_info_bottleneck_instruction_fetch_bw_ratio, pmu_vendor_tma_info_bottleneck_irregular_overhead_ratio,
+    pmu_vendor_tma_info_bottleneck_memory_data_tlbs_ratio, pmu_vendor_tma_info_bottleneck_memory_synchronization_ratio,
+    pmu_vendor_tma_info_bottleneck_mispredictions_ratio, pmu_vendor_tma_info_bottleneck_other_bottlenecks_ratio,
+    pmu_vendor_tma_info_bottleneck_useful_work_ratio, pmu_vendor_tma_info_branches_callret_ratio, pmu_vendor_tma_info_branches_cond_nt_ratio,
+    pmu_vendor_tma_info_branches_cond_tk_ratio, pmu_vendor_tma_info_branches_jump_ratio, pmu_vendor_tma_info_core_core_clks_per_second,
+    pmu_vendor_tma_info_core_coreipc_per_cycle, pmu_vendor_tma_info_core_epc_per_cycle, pmu_vendor_tma_info_core_flopc_per_cycle,
+    pmu_vendor_tma_info_core_fp_arith_utilization_ratio, pmu_vendor_tma_info_core_ilp_per_cycle, pmu_vendor_tma_info_frontend_dsb_coverage_ratio,
+    pmu_vendor_tma_info_frontend_dsb_switch_cost_cycles, pmu_vendor_tma_info_frontend_fetch_upc_per_cycle,
+    pmu_vendor_tma_info_frontend_icache_miss_latency_cycles, pmu_vendor_tma_info_frontend_ipdsb_miss_ret_instructions,
+    pmu_vendor_tma_info_frontend_ipunknown_branch_instructions, pmu_vendor_tma_info_frontend_l2mpki_code_all_per_instruction,
+    pmu_vendor_tma_info_frontend_l2mpki_code_per_instruction, pmu_vendor_tma_info_inst_mix_bptkbranch_ratio,
+    pmu_vendor_tma_info_inst_mix_instructions_per_second, pmu_vendor_tma_info_inst_mix_iparith_avx128_instructions,
+    pmu_vendor_tma_info_inst_mix_iparith_avx256_instructions, pmu_vendor_tma_info_inst_mix_iparith_avx512_instructions,
+    pmu_vendor_tma_info_inst_mix_iparith_instructions, pmu_vendor_tma_info_inst_mix_iparith_scalar_dp_instructions,
+    pmu_vendor_tma_info_inst_mix_iparith_scalar_sp_instructions, pmu_vendor_tma_info_inst_mix_ipbranch_instructions,
+    pmu_vendor_tma_info_inst_mix_ipcall_instructions, pmu_vendor_tma_info_inst_mix_ipflop_instructions,
+    pmu_vendor_tma_info_inst_mix_ipload_instructions, pmu_vendor_tma_info_inst_mix_ipstore_instructions,
+    pmu_vendor_tma_info_inst_mix_ipswpf_instructions, pmu_vendor_tma_info_inst_mix_iptb_instructions,
+    pmu_vendor_tma_info_memory_core_l1d_cache_fill_bw_2t_bytes_per_second, pmu_vendor_tma_info_memory_core_l2_cache_fill_bw_2t_bytes_per_second,
+    pmu_vendor_tma_info_memory_core_l2_evictions_nonsilent_pki_per_instruction, pmu_vendor_tma_info_memory_core_l2_evictions_silent_pki_per_instruction,
+    pmu_vendor_tma_info_memory_core_l3_cache_access_bw_2t_bytes_per_second, pmu_vendor_tma_info_memory_core_l3_cache_fill_bw_2t_bytes_per_second,
+    pmu_vendor_tma_info_memory_fb_hpki_per_instruction, pmu_vendor_tma_info_memory_l1d_cache_fill_bw_bytes_per_second,
+    pmu_vendor_tma_info_memory_l1mpki_load_per_instruction, pmu_vendor_tma_info_memory_l1mpki_per_instruction,
+    pmu_vendor_tma_info_memory_l2_cache_fill_bw_bytes_per_second, pmu_vendor_tma_info_memory_l2hpki_all_per_instruction,
+    pmu_vendor_tma_info_memory_l2hpki_load_per_instruction, pmu_vendor_tma_info_memory_l2mpki_all_per_instruction,
+    pmu_vendor_tma_info_memory_l2mpki_load_per_instruction, pmu_vendor_tma_info_memory_l2mpki_per_instruction,
+    pmu_vendor_tma_info_memory_l2mpki_rfo_per_instruction, pmu_vendor_tma_info_memory_l3_cache_access_bw_bytes_per_second,
+    pmu_vendor_tma_info_memory_l3_cache_fill_bw_bytes_per_second, pmu_vendor_tma_info_memory_l3mpki_per_instruction,
+    pmu_vendor_tma_info_memory_latency_data_l2_mlp_requests, pmu_vendor_tma_info_memory_latency_load_l2_miss_latency_cycles,
+    pmu_vendor_tma_info_memory_latency_load_l2_mlp_requests, pmu_vendor_tma_info_memory_load_miss_real_latency_cycles,
+    pmu_vendor_tma_info_memory_mix_uc_load_pki_per_instruction, pmu_vendor_tma_info_memory_mlp_requests,
+    pmu_vendor_tma_info_memory_tlb_code_stlb_mpki_per_instruction, pmu_vendor_tma_info_memory_tlb_load_stlb_mpki_per_instruction,
+    pmu_vendor_tma_info_memory_tlb_page_walks_utilization_ratio, pmu_vendor_tma_info_memory_tlb_store_stlb_mpki_per_instruction,
+    pmu_vendor_tma_info_pipeline_execute_per_cycle, pmu_vendor_tma_info_pipeline_fetch_dsb_per_cycle,
+    pmu_vendor_tma_info_pipeline_fetch_mite_per_cycle, pmu_vendor_tma_info_pipeline_ipassist_instructions,
+    pmu_vendor_tma_info_pipeline_retire_per_cycle, pmu_vendor_tma_info_system_core_frequency_hertz, pmu_vendor_tma_info_system_cpu_utilization_ratio,
+    pmu_vendor_tma_info_system_cpus_utilized_ratio, pmu_vendor_tma_info_system_dram_bw_use_bytes_per_second,
+    pmu_vendor_tma_info_system_gflops_operations_per_second, pmu_vendor_tma_info_system_io_read_bw_bytes_per_second,
+    pmu_vendor_tma_info_system_io_write_bw_bytes_per_second, pmu_vendor_tma_info_system_ipfarbranch_instructions,
+    pmu_vendor_tma_info_system_kernel_cpi_per_instruction, pmu_vendor_tma_info_system_kernel_utilization_ratio,
+    pmu_vendor_tma_info_system_mem_dram_read_latency_seconds, pmu_vendor_tma_info_system_mem_parallel_reads_requests,
+    pmu_vendor_tma_info_system_mem_read_latency_seconds, pmu_vendor_tma_info_system_power_license0_utilization_ratio,
+    pmu_vendor_tma_info_system_power_license1_utilization_ratio, pmu_vendor_tma_info_system_power_license2_utilization_ratio,
+    pmu_vendor_tma_info_system_smt_2t_utilization_ratio, pmu_vendor_tma_info_system_socket_clks_per_second,
+    pmu_vendor_tma_info_system_turbo_utilization_ratio, pmu_vendor_tma_info_system_uncore_frequency_hertz,
+    pmu_vendor_tma_info_thread_clks_per_second, pmu_vendor_tma_info_thread_cpi_per_instruction, pmu_vendor_tma_info_thread_execute_per_issue_ratio,
+    pmu_vendor_tma_info_thread_ipc_per_cycle, pmu_vendor_tma_info_thread_slots_per_second, pmu_vendor_tma_info_thread_uoppi_per_instruction,
+    pmu_vendor_tma_info_thread_uptb_ratio, pmu_vendor_tma_itlb_misses_ratio, pmu_vendor_tma_l1_bound_ratio,
+    pmu_vendor_tma_l1_hit_latency_ratio, pmu_vendor_tma_l2_bound_ratio, pmu_vendor_tma_l3_bound_ratio,
+    pmu_vendor_tma_l3_hit_latency_ratio, pmu_vendor_tma_lcp_ratio, pmu_vendor_tma_light_operations_ratio,
+    pmu_vendor_tma_load_op_utilization_ratio, pmu_vendor_tma_load_stlb_hit_ratio, pmu_vendor_tma_load_stlb_miss_ratio,
+    pmu_vendor_tma_local_mem_ratio, pmu_vendor_tma_lock_latency_ratio, pmu_vendor_tma_machine_clears_ratio,
+    pmu_vendor_tma_mem_bandwidth_ratio, pmu_vendor_tma_mem_latency_ratio, pmu_vendor_tma_memory_bound_ratio,
+    pmu_vendor_tma_memory_operations_ratio, pmu_vendor_tma_microcode_sequencer_ratio, pmu_vendor_tma_microcode_switches_ratio,
+    pmu_vendor_tma_mispredicts_resteers_ratio, pmu_vendor_tma_mite_ratio, pmu_vendor_tma_mixing_vectors_ratio,
+    pmu_vendor_tma_non_fused_branches_ratio, pmu_vendor_tma_nop_instructions_ratio, pmu_vendor_tma_other_light_ops_ratio,
+    pmu_vendor_tma_other_mispredicts_ratio, pmu_vendor_tma_other_nukes_ratio, pmu_vendor_tma_port_0_ratio,
+    pmu_vendor_tma_port_1_ratio, pmu_vendor_tma_port_2_ratio, pmu_vendor_tma_port_3_ratio, pmu_vendor_tma_port_4_ratio,
+    pmu_vendor_tma_port_5_ratio, pmu_vendor_tma_port_6_ratio, pmu_vendor_tma_port_7_ratio, pmu_vendor_tma_ports_utilization_ratio,
+    pmu_vendor_tma_ports_utilized_0_ratio, pmu_vendor_tma_ports_utilized_1_ratio, pmu_vendor_tma_ports_utilized_2_ratio,
+    pmu_vendor_tma_ports_utilized_3m_ratio, pmu_vendor_tma_remote_cache_ratio, pmu_vendor_tma_remote_mem_ratio,
+    pmu_vendor_tma_retiring_ratio, pmu_vendor_tma_serializing_operation_ratio, pmu_vendor_tma_split_loads_ratio,
+    pmu_vendor_tma_split_stores_ratio, pmu_vendor_tma_sq_full_ratio, pmu_vendor_tma_store_bound_ratio,
+    pmu_vendor_tma_store_fwd_blk_ratio, pmu_vendor_tma_store_latency_ratio, pmu_vendor_tma_store_op_utilization_ratio,
+    pmu_vendor_tma_store_stlb_hit_ratio, pmu_vendor_tma_store_stlb_miss_ratio, pmu_vendor_tma_unknown_branches_ratio,
+    pmu_vendor_tma_x87_use_ratio, pmu_vendor_tsx_aborted_cycles_ratio, pmu_vendor_tsx_cycles_per_elision,
+    pmu_vendor_tsx_cycles_per_transaction, pmu_vendor_tsx_transactional_cycles_ratio, pmu_vendor_uncore_freq_hertz,
+    pmu_vendor_uncore_frequency_hertz, pmu_vendor_upi_data_receive_bw_bytes_per_second, pmu_vendor_upi_data_transmit_bw_bytes_per_second]
