@@ -63,18 +63,20 @@ def cost_to_open_counters(machine: Program, flags: Sequence[str]) -> Cost:
 
 
 def reload_milliseconds(machine: Program, flags: Sequence[str]) -> float:
-    """The CPU for a reload and the window after it, without the scrapes that watch for that."""
-    exporter = machine.serve(*flags, interval=None)
+    """The CPU for a reload that adds or drops a core event, and the window after it, without the scrapes that watch."""
+    path = machine.folder / "reloaded.yaml"
+    path.write_text("events: []")
+    exporter = machine.serve(*flags, config=path, interval=None)
     scraper = Scraper(exporter.address)
     plans = scraper.first_window().value("pmu_exporter_plans_total")
     before = cpu_seconds(exporter.pid) - web_cpu_seconds(exporter)
-    reloads = 3
-    for done in range(1, reloads + 1):
-        exporter.reload()
+    configs = ["events: [instructions:u]", "events: []", "events: [instructions:u]"]
+    for done, config in enumerate(configs, start=1):
+        path.write_text(config)
         wait_until(lambda: scraper.scrape().value("pmu_exporter_plans_total") >= plans + done, "the new plan")
     used = cpu_seconds(exporter.pid) - web_cpu_seconds(exporter) - before
     exporter.stop()
-    return used / reloads / MILLI
+    return used / len(configs) / MILLI
 
 
 def measure_commands(pmu: Program, targets: Targets) -> None:
