@@ -4,14 +4,14 @@
 #include "process/capabilities.h"
 #include "process/output.h"
 #include "report/page.h"
-#include "report/web_server.h"
 #include "settings/setup.h"
+#include "settings/web_config_file.h"
 
 namespace pmu {
 
 int run_check_config(const Flags& flags) {
   Job job = make_job(flags, read_config_text(flags));
-  check_web_settings(flags.web);
+  const WebConfigFile checked(flags.web.config_file);
   raise_capabilities();
   check_job(std::move(job));
 

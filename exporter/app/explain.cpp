@@ -6,6 +6,7 @@
 #include "bind/check_selection.h"
 #include "bind/offer.h"
 #include "catalog/metric_index.h"
+#include "http/http_server.h"
 #include "process/capabilities.h"
 #include "process/descriptor_budget.h"
 #include "process/output.h"

@@ -39,6 +39,7 @@ int run(const Flags& flags) {
 
 int main(int count, char** arguments) {
   try {
+    pmu::reserve_standard_descriptors();
     pmu::start_logging({});
     return pmu::run(pmu::parse_flags({arguments + 1, arguments + count}));
   } catch (const pmu::InputError& error) {

@@ -1,66 +1,64 @@
 #include <fmt/core.h>
-#include <netdb.h>
-#include <sys/socket.h>
-#include <sys/time.h>
 
-#include <array>
-#include <cerrno>
-#include <memory>
+#include <boost/asio/connect.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http.hpp>
 #include <stdexcept>
 
 #include "app/commands.h"
-#include "base/descriptor.h"
-#include "base/files.h"
+#include "http/http_message.h"
 #include "http/listen_address.h"
 
 namespace pmu {
 namespace {
 
-constexpr timeval kTimeout{.tv_sec = 3};
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using boost::system::error_code;
+using Tcp = asio::ip::tcp;
 
-[[noreturn]] void fail(const std::string& address, std::string_view cause) {
-  throw std::runtime_error(fmt::format("no healthy exporter at {}: {}", address, cause));
-}
+constexpr std::chrono::seconds kTimeout{3};
 
-Descriptor connect_to(const std::string& address) {
-  const ListenAddress parsed = parse_listen_address(address);
-  // With no host, getaddrinfo gives the loopback addresses.
-  const bool any_host = parsed.host.empty() || parsed.host == "0.0.0.0" || parsed.host == "::";
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  const int failure = getaddrinfo(any_host ? nullptr : parsed.host.c_str(),
-                                  std::to_string(parsed.port).c_str(), &hints, &first);
-  if (failure != 0) fail(address, gai_strerror(failure));
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates(first, freeaddrinfo);
+// A health check has no certificate and may not know that the port speaks TLS. Such a port shows that it is
+// alive by turning the plain request down: it hangs up, or answers with an alert or a 400.
+void require_health(const ListenAddress& address) {
+  asio::io_context context;
+  Tcp::socket socket(context);
+  http::request<http::empty_body> request(http::verb::get, std::string(kHealthyPath), 11);
+  request.set(http::field::host, "localhost");
+  request.keep_alive(false);
+  boost::beast::flat_buffer input;
+  http::response_parser<http::empty_body> response;
 
-  int error = 0;
-  for (const addrinfo* candidate = first; candidate != nullptr; candidate = candidate->ai_next) {
-    Descriptor connection(socket(candidate->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &kTimeout, sizeof kTimeout);
-    setsockopt(connection.get(), SOL_SOCKET, SO_RCVTIMEO, &kTimeout, sizeof kTimeout);
-    if (connect(connection.get(), candidate->ai_addr, candidate->ai_addrlen) == 0) return connection;
-    error = errno == EINPROGRESS ? ETIMEDOUT : errno;
+  // With no host, the resolver gives the loopback addresses.
+  const std::string host = address.host == "0.0.0.0" || address.host == "::" ? "" : address.host;
+  error_code unresolved;
+  const auto candidates = Tcp::resolver(context).resolve(host, std::to_string(address.port),
+                                                         Tcp::resolver::numeric_service, unresolved);
+  if (unresolved) throw std::runtime_error(unresolved.message());
+  asio::async_connect(socket, candidates, [&](error_code error, const Tcp::endpoint& /*chosen*/) {
+    if (error) throw std::runtime_error(error.message());
+    http::write(socket, request, error);
+    http::async_read_header(socket, input, response, [](error_code /*turned_down*/, size_t /*size*/) {});
+  });
+  context.run_for(kTimeout);
+  if (!context.stopped()) throw std::runtime_error("Connection timed out");
+  const Status status = response.get().result();
+  if (response.is_header_done() && status != Status::ok && status != Status::bad_request) {
+    throw std::runtime_error(fmt::format("it answered {}", response.get().result_int()));
   }
-  fail(address, error_text(error));
 }
 
 }  // namespace
 
-// A health check has no certificate and may not know that the port speaks TLS. Such a port shows that it is
-// alive by turning the plain request down: it hangs up, or answers with an alert or a 400.
 int run_probe(const Flags& flags) {
-  constexpr std::string_view kRequest =
-      "GET /-/healthy HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
-  const std::string& address = flags.web.listen_addresses.front();
-  const Descriptor connection = connect_to(address);
-  send(connection.get(), kRequest.data(), kRequest.size(), MSG_NOSIGNAL);
-
-  std::array<char, std::string_view("HTTP/1.1 200").size()> start{};
-  const ssize_t size = recv(connection.get(), start.data(), start.size(), MSG_WAITALL);
-  if (size < 0 && errno != ECONNRESET) fail(address, error_text(errno == EAGAIN ? ETIMEDOUT : errno));
-  const std::string_view status_line(start.data(), start.size());
-  if (status_line.starts_with("HTTP/") && !status_line.ends_with("200") && !status_line.ends_with("400")) {
-    fail(address, fmt::format("it answered {}", status_line));
+  const ListenAddress address = parse_listen_address(flags.web.listen_addresses.front());
+  try {
+    require_health(address);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("no healthy exporter at {}: {}", to_text(address), error.what()));
   }
   return 0;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 
@@ -38,6 +39,7 @@ std::string read_value(const std::string& path) {
 
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
+  // Each window lists a folder, and a directory_iterator would build and parse a whole path for each name.
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
   if (!folder) return names;
   while (const dirent* entry = readdir(folder.get())) {
@@ -49,8 +51,8 @@ std::vector<std::string> list_folder(const std::string& path) {
 }
 
 bool path_exists(const std::string& path) {
-  // Plain access() would ignore the capabilities of a user who is not root.
-  return faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS) == 0;
+  std::error_code error;
+  return std::filesystem::exists(path, error);
 }
 
 std::string error_text(int error) {

@@ -4,8 +4,8 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
+#include <array>
 #include <cstring>
-#include <memory>
 #include <vector>
 
 #include "base/text.h"
@@ -49,12 +49,13 @@ bool is_bcrypt_hash(std::string_view hash) {
          hash.find_first_not_of(kAlphabet, kPrefixSize) == std::string_view::npos;
 }
 
-bool password_matches(const std::string& password, const std::string& hash) {
+bool password_matches(const std::string& password, const std::string& hash) noexcept {
   // bcrypt reads no more, and libcrypt refuses a very long password.
   constexpr size_t kSignificantBytes = 72;
-  const auto workspace = std::make_unique<crypt_data>();
-  const char* computed = crypt_rn(password.substr(0, kSignificantBytes).c_str(), hash.c_str(),
-                                  workspace.get(), sizeof *workspace);
+  std::array<char, kSignificantBytes + 1> significant{};
+  password.copy(significant.data(), kSignificantBytes);
+  crypt_data workspace{};
+  const char* computed = crypt_rn(significant.data(), hash.c_str(), &workspace, sizeof workspace);
   return computed != nullptr && std::strlen(computed) == hash.size() &&
          CRYPTO_memcmp(computed, hash.data(), hash.size()) == 0;
 }

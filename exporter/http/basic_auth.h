@@ -17,6 +17,6 @@ std::optional<Credentials> parse_basic_auth(std::string_view authorization);
 bool is_bcrypt_hash(std::string_view hash);
 
 // Slow by design: tens of milliseconds at the usual cost.
-bool password_matches(const std::string& password, const std::string& hash);
+bool password_matches(const std::string& password, const std::string& hash) noexcept;
 
 }  // namespace pmu

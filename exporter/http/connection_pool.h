@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -8,8 +7,6 @@
 #include "http/http_message.h"
 
 namespace pmu {
-
-using HttpClock = std::chrono::steady_clock;
 
 // What the pool needs to know of a connection.
 struct PooledConnection {

@@ -1,39 +1,12 @@
 #include "http/http_message.h"
 
-#include <fmt/compile.h>
-
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "base/text.h"
 
 namespace pmu {
 namespace {
-
-std::string_view reason_phrase(Status status) {
-  switch (status) {
-    case Status::ok:
-      return "OK";
-    case Status::bad_request:
-      return "Bad Request";
-    case Status::unauthorized:
-      return "Unauthorized";
-    case Status::not_found:
-      return "Not Found";
-    case Status::method_not_allowed:
-      return "Method Not Allowed";
-    case Status::not_acceptable:
-      return "Not Acceptable";
-    case Status::too_many_requests:
-      return "Too Many Requests";
-    case Status::headers_too_large:
-      return "Request Header Fields Too Large";
-    case Status::unavailable:
-      return "Service Unavailable";
-  }
-  return {};
-}
 
 // The weight in parameters such as "; q=0.5". One that cannot be read is no wish for the coding.
 double weight_of(std::string_view parameters) {
@@ -58,8 +31,8 @@ std::optional<char> escaped_byte(std::string_view text) {
 
 }  // namespace
 
-Response text_response(Status status, std::string_view text) {
-  return {.status = status, .body = {.bytes = text}};
+Response text_response(Status status, std::string_view text, Headers headers) {
+  return {.status = status, .headers = std::move(headers), .body = {.bytes = text}};
 }
 
 std::optional<Encoding> choose_encoding(std::string_view accept_encoding) {
@@ -95,19 +68,6 @@ std::string path_of(std::string_view target) {
     target.remove_prefix(byte ? 3 : 1);
   }
   return path;
-}
-
-std::string response_head(const Response& response, bool keep_alive, std::time_t now) {
-  // The program stays in the C locale, whose names of days and months HTTP uses.
-  std::tm parts{};
-  std::array<char, 40> date{};
-  const size_t date_size =
-      std::strftime(date.data(), date.size(), "%a, %d %b %Y %T GMT", gmtime_r(&now, &parts));
-  return fmt::format(FMT_COMPILE("HTTP/1.1 {} {}\r\nDate: {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n"
-                                 "Cache-Control: no-store\r\nConnection: {}\r\n{}\r\n"),
-                     static_cast<int>(response.status), reason_phrase(response.status),
-                     std::string_view(date.data(), date_size), response.content_type,
-                     response.body.bytes.size(), keep_alive ? "keep-alive" : "close", response.headers);
 }
 
 }  // namespace pmu

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <boost/beast/http/status.hpp>
+#include <chrono>
 #include <cstdint>
-#include <ctime>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,25 +11,25 @@
 
 namespace pmu {
 
+using HttpClock = std::chrono::steady_clock;
+using Status = boost::beast::http::status;
+using Headers = std::map<std::string, std::string>;
+
+inline constexpr std::string_view kHealthyPath = "/-/healthy";
+inline constexpr std::string_view kReadyPath = "/-/ready";
+
+// Probes need no password: a kubelet or a load balancer has none.
+inline bool is_probe(std::string_view path) {
+  return path == kHealthyPath || path == kReadyPath;
+}
+
 // The parts of a request that the server looks at. A header that was not sent is empty.
 struct Request {
   std::string method;
-  std::string target;
+  std::string path;
   std::string accept_encoding;
   std::string authorization;
   std::string peer;  // The client's IP address.
-};
-
-enum class Status : uint16_t {
-  ok = 200,
-  bad_request = 400,
-  unauthorized = 401,
-  not_found = 404,
-  method_not_allowed = 405,
-  not_acceptable = 406,
-  too_many_requests = 429,
-  headers_too_large = 431,
-  unavailable = 503,
 };
 
 // Bytes that responses can share. They stay as they are while anybody holds `owner`.
@@ -39,12 +41,12 @@ struct Body {
 struct Response {
   Status status = Status::ok;
   std::string_view content_type = "text/plain; charset=utf-8";
-  std::string headers;  // Further header lines, each with its CRLF.
+  Headers headers;  // Further ones.
   Body body;
 };
 
 // A plain answer. The text must be a constant.
-Response text_response(Status status, std::string_view text);
+Response text_response(Status status, std::string_view text, Headers headers = {});
 
 enum class Encoding : uint8_t { identity, gzip };
 
@@ -53,8 +55,5 @@ std::optional<Encoding> choose_encoding(std::string_view accept_encoding);
 
 // The decoded path of a request's target, which may have a query or, from a proxy, a scheme and host.
 std::string path_of(std::string_view target);
-
-// The status line and headers, up to the empty line.
-std::string response_head(const Response& response, bool keep_alive, std::time_t now);
 
 }  // namespace pmu

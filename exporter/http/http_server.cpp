@@ -1,19 +1,22 @@
-// The only file that includes Asio and Beast, which are slow to compile. It moves bytes and decides little.
+// Moves bytes and decides little, since Asio and Beast are slow to compile.
 #include "http/http_server.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
+#include <ctime>
 #include <list>
 #include <thread>
 
@@ -32,43 +35,37 @@ using Acceptor = Tcp::acceptor::rebind_executor<Executor>::other;
 using Timer = asio::steady_timer::rebind_executor<Executor>::other;
 using Parser = http::request_parser<http::empty_body>;
 
-// Closes the connections of a pool as their deadlines pass, with one timer that is set as seldom as it can
-// be.
-class DeadlineTimer {
- public:
-  DeadlineTimer(const Executor& executor, ConnectionPool& pool) : timer_(executor), pool_(pool) {}
-
-  void update() {
-    const auto next = pool_.next_deadline();
-    if (next == set_for_) return;
-    set_for_ = next;
-    // Cancelling would leave the kernel's timer running, to wake the thread for nothing.
-    timer_.expires_at(next.value_or(HttpClock::now() + std::chrono::days(1)));
-    timer_.async_wait([this](error_code error) {
-      if (error) return;
-      set_for_.reset();
-      pool_.close_overdue(HttpClock::now());
-      update();
-    });
-  }
-
- private:
-  Timer timer_;
-  ConnectionPool& pool_;
-  std::optional<HttpClock::time_point> set_for_;
-};
+// For when the process or the machine is out of descriptors or memory. Trying again at once would spin.
+constexpr std::chrono::milliseconds kRetryTime{20};
 
 // What all the connections of a server share.
 struct Shared {
-  HttpService* service;
+  // Closes connections as their deadlines pass, with one timer that is set as seldom as it can be.
+  void watch_deadlines() {
+    const auto next = pool.next_deadline();
+    if (next == timer_set_for) return;
+    // Cancelling would leave the kernel's timer running, to wake the thread for nothing.
+    timer.expires_at(next.value_or(HttpClock::now() + std::chrono::days(1)));
+    timer.async_wait([this](error_code error) {
+      if (error) return;
+      timer_set_for.reset();
+      pool.close_overdue(HttpClock::now());
+      watch_deadlines();
+    });
+    timer_set_for = next;
+  }
+
+  std::function<std::shared_ptr<const WebConfig>()> config;
   HttpLimits limits;
-  ConnectionPool& pool;
-  DeadlineTimer& deadlines;
+  Gate gate;
+  Timer timer;
+  std::optional<HttpClock::time_point> timer_set_for;
+  ConnectionPool pool;
 };
 
 Request to_request(const Parser::value_type& message, const std::string& peer) {
   Request request{.method = std::string(message.method_string()),
-                  .target = std::string(message.target()),
+                  .path = path_of({message.target().data(), message.target().size()}),
                   .authorization = std::string(message[http::field::authorization]),
                   .peer = peer};
   for (const auto& field : message) {
@@ -78,16 +75,36 @@ Request to_request(const Parser::value_type& message, const std::string& peer) {
   return request;
 }
 
+// The status line and the headers. The body follows as it is, so Beast's serializer would only add a few
+// microseconds to each response, and a copy of the sockets' code for each of its types of buffers.
+std::string write_head(const Response& response, bool keep_alive) {
+  http::response<http::empty_body> message(response.status, 11);
+  // The program stays in the C locale, whose names of days and months HTTP uses.
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 40> date{};
+  std::strftime(date.data(), date.size(), "%a, %d %b %Y %T GMT", gmtime_r(&now, &parts));
+  message.set(http::field::date, date.data());
+  message.set(http::field::content_type, {response.content_type.data(), response.content_type.size()});
+  message.content_length(response.body.bytes.size());
+  message.set(http::field::cache_control, "no-store");
+  // Also where HTTP/1.1 implies it, for the clients of HTTP/1.0.
+  message.set(http::field::connection, keep_alive ? "keep-alive" : "close");
+  for (const auto& [name, value] : response.headers) message.set(name, value);
+  return boost::beast::buffers_to_string(
+      http::fields::writer(message, message.version(), message.result_int()).get());
+}
+
 // Alternates between reading a request and sending its response. One operation is pending at a time.
 class Connection final : public PooledConnection, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Socket socket, std::string peer, const Shared& shared)
+  Connection(Socket socket, std::string peer, Shared& shared)
       : socket_(std::move(socket)), peer_(std::move(peer)), shared_(shared) {}
 
   void start() {
     allow(shared_.limits.request_time);
-    shared_.deadlines.update();
-    tls_context_ = shared_.service->tls_context();
+    shared_.watch_deadlines();
+    tls_context_ = shared_.config()->tls_context;
     if (!tls_context_) return receive();
     SSL_CTX_up_ref(tls_context_.get());
     asio::ssl::context borrowed(tls_context_.get());
@@ -106,7 +123,12 @@ class Connection final : public PooledConnection, public std::enable_shared_from
     Step step;
 
     void operator()(error_code error, size_t size = 0) const {
-      if (connection->socket_.is_open()) ((*connection).*step)(error, size);
+      try {
+        if (connection->socket_.is_open()) ((*connection).*step)(error, size);
+      } catch (const std::exception&) {
+        connection->close();
+        throw;
+      }
     }
   };
 
@@ -119,7 +141,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
 
   void close() {
     shared_.pool.close(*this);
-    shared_.deadlines.update();
+    shared_.watch_deadlines();
   }
 
   void on_handshake(error_code error, size_t /*size*/) {
@@ -156,24 +178,26 @@ class Connection final : public PooledConnection, public std::enable_shared_from
     error_code error = http::error::need_more;
     const size_t used = input_.empty() ? 0 : parser.put(asio::buffer(input_), error);
     if (error == http::error::header_limit)
-      return refuse(Status::headers_too_large, "The headers are too long.\n");
+      return refuse(Status::request_header_fields_too_large, "The headers are too long.\n");
     if (error == http::error::need_more) {
       // Each further byte must not buy more time.
       deadline = std::min(deadline, HttpClock::now() + shared_.limits.request_time);
-      shared_.deadlines.update();
+      shared_.watch_deadlines();
       return receive();
     }
     if (error) return refuse(Status::bad_request, "This is not a valid HTTP/1.1 request.\n");
     input_.erase(0, used);
     // No route takes a body, so one is not read, and nothing after it can be.
     keep_alive_ = parser.is_done() && parser.keep_alive();
-    if (shared_.service->tls_context() != tls_context_) keep_alive_ = false;
+    const std::shared_ptr<const WebConfig> config = shared_.config();
+    if (config->tls_context != tls_context_) keep_alive_ = false;
     answering = true;
     head_only_ = parser.get().method() == http::verb::head;
     allow(shared_.limits.stall_time);
-    shared_.service->handle(to_request(parser.get(), peer_), [weak = weak_from_this()](Response response) {
-      if (const auto self = weak.lock()) self->respond(std::move(response));
-    });
+    shared_.gate.handle(to_request(parser.get(), peer_), config,
+                        [weak = weak_from_this()](Response response) {
+                          if (const auto self = weak.lock()) self->respond(std::move(response));
+                        });
   }
 
   void refuse(Status status, std::string_view text) {
@@ -183,7 +207,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
   }
 
   void respond(Response response) {
-    head_ = response_head(response, keep_alive_, std::time(nullptr));
+    head_ = write_head(response, keep_alive_);
     if (!head_only_) body = std::move(response.body);
     unsent_ = {asio::buffer(head_), asio::buffer(body.bytes)};
     shared_.pool.limit_old_bodies(body, shared_.limits.old_body_bytes);
@@ -207,7 +231,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
     if (unsent_head.size() + unsent_body.size() > 0) {
       allow(shared_.limits.stall_time);
       // A later deadline can wait for the timer to go off.
-      if (!std::exchange(stall_watched_, true)) shared_.deadlines.update();
+      if (!std::exchange(stall_watched_, true)) shared_.watch_deadlines();
       return send();
     }
     body = {};
@@ -219,13 +243,13 @@ class Connection final : public PooledConnection, public std::enable_shared_from
     // Rounded up, so that a scrape seldom has to move the timer.
     const auto step = shared_.limits.idle_time / 4;
     deadline += step - deadline.time_since_epoch() % step;
-    shared_.deadlines.update();
+    shared_.watch_deadlines();
     receive();
   }
 
   void finish() {
     allow(shared_.limits.request_time);
-    shared_.deadlines.update();
+    shared_.watch_deadlines();
     if (!tls_) return linger({}, 0);
     tls_->async_shutdown(then(&Connection::linger));
   }
@@ -243,7 +267,7 @@ class Connection final : public PooledConnection, public std::enable_shared_from
 
   Socket socket_;
   std::string peer_;
-  const Shared& shared_;
+  Shared& shared_;
   std::shared_ptr<SSL_CTX> tls_context_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
 
@@ -256,17 +280,47 @@ class Connection final : public PooledConnection, public std::enable_shared_from
   bool stall_watched_ = false;
 };
 
+// As in other exporters, a name means its IPv4 address, and no host means both families on one socket.
+Acceptor listen_on(const Executor& executor, const ListenAddress& address, bool shares_port) {
+  const auto found = Tcp::resolver(executor).resolve(address.host, std::to_string(address.port),
+                                                     Tcp::resolver::passive | Tcp::resolver::numeric_service);
+  std::vector<Tcp::endpoint> candidates(found.begin(), found.end());
+  std::ranges::stable_partition(
+      candidates, [&](const Tcp::endpoint& each) { return each.address().is_v6() == address.host.empty(); });
+  Acceptor acceptor(executor);
+  error_code error;
+  for (const Tcp::endpoint& endpoint : candidates) {
+    if (acceptor.open(endpoint.protocol(), error)) continue;  // The kernel may lack IPv6.
+    // [::] takes IPv4 too, unless that would clash with another of the addresses.
+    if (endpoint.address().is_v6())
+      acceptor.set_option(asio::ip::v6_only(shares_port && !address.host.empty()));
+    acceptor.set_option(Acceptor::reuse_address(true));
+    acceptor.set_option(Tcp::no_delay(true));  // Accepted sockets inherit it.
+    acceptor.bind(endpoint);
+    acceptor.listen();
+    return acceptor;
+  }
+  throw boost::system::system_error(error);
+}
+
 // Accepts the connections of one listening socket.
 class Entrance {
  public:
-  Entrance(const Executor& executor, const Listener& listener, const Shared& shared)
-      : acceptor_(executor, listener.ipv6 ? Tcp::v6() : Tcp::v4(),
-                  fcntl(listener.socket.get(), F_DUPFD_CLOEXEC, 0)),
-        retry_timer_(executor),
-        shared_(shared) {}
+  Entrance(Acceptor acceptor, Shared& shared)
+      : acceptor_(std::move(acceptor)), retry_timer_(acceptor_.get_executor()), shared_(shared) {}
 
+  ListenAddress address() const {
+    return {acceptor_.local_endpoint().address().to_string(), acceptor_.local_endpoint().port()};
+  }
+
+  // Also after an exception, with which Asio may have lost the handler.
+  void keep_accepting() {
+    if (token_.use_count() == 1) accept();
+  }
+
+ private:
   void accept() {
-    acceptor_.async_accept(peer_, [this](error_code error, Socket socket) {
+    acceptor_.async_accept(peer_, [this, token = token_](error_code error, Socket socket) {
       if (error) return retry(error);
       const std::string peer = peer_.address().to_string();
       accept();
@@ -277,80 +331,86 @@ class Entrance {
     });
   }
 
- private:
-  // The process or the machine is out of descriptors or memory. Trying again at once would spin.
   void retry(error_code cause) {
     spdlog::debug("cannot accept a connection: {}", cause.message());
     shared_.pool.close_longest_waiting();
-    retry_timer_.expires_after(std::chrono::milliseconds(20));
-    retry_timer_.async_wait([this](error_code /*error*/) { accept(); });
+    retry_timer_.expires_after(kRetryTime);
+    retry_timer_.async_wait([this, token = token_](error_code /*error*/) { accept(); });
   }
 
   Acceptor acceptor_;
   Tcp::endpoint peer_;
   Timer retry_timer_;
-  const Shared& shared_;
+  std::shared_ptr<int> token_ = std::make_shared<int>();  // A pending handler holds a copy.
+  Shared& shared_;
 };
+
+HttpLimits fit_to_descriptors(HttpLimits limits, size_t listeners) {
+  // Three of Asio, three for the files that pages read, and a connection that has yet to push out another.
+  constexpr size_t kOtherDescriptors = 7;
+  constexpr size_t kLeastConnections = 2;
+  const size_t taken = std::min(kOtherDescriptors + listeners, limits.descriptors);
+  limits.connections = std::clamp(limits.descriptors - taken, kLeastConnections, limits.connections);
+  return limits;
+}
 
 }  // namespace
 
 class HttpServer::Loop {
  public:
-  explicit Loop(const HttpLimits& limits) : shared_{nullptr, limits, pool_, deadlines_} {}
-
-  void start(const std::vector<Listener>& listeners, HttpService& service) {
-    shared_.service = &service;
-    for (const Listener& listener : listeners) {
-      entrances_.emplace_back(context_.get_executor(), listener, shared_).accept();
+  explicit Loop(Options options)
+      : shared_{.config = std::move(options.config),
+                .limits = fit_to_descriptors(options.limits, options.addresses.size()),
+                .gate = Gate(std::move(options.pages),
+                             [weak = std::weak_ptr(context_)](std::function<void()> task) {
+                               if (const auto context = weak.lock()) asio::post(*context, std::move(task));
+                             }),
+                .timer = Timer(context_->get_executor())} {
+    for (const ListenAddress& address : options.addresses) {
+      const bool shares_port =
+          address.port != 0 && std::ranges::count(options.addresses, address.port, &ListenAddress::port) > 1;
+      try {
+        entrances_.emplace_back(listen_on(context_->get_executor(), address, shares_port), shared_);
+      } catch (const boost::system::system_error& error) {
+        throw std::runtime_error(
+            fmt::format("cannot listen on {}: {}", to_text(address), error.code().message()));
+      }
     }
-    thread_ = std::thread([this] { run(); });
+    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
 
-  void post(std::function<void()> task) { asio::post(context_, std::move(task)); }
-
-  void stop() {
-    context_.stop();
-    if (thread_.joinable()) thread_.join();
-  }
+  const std::list<Entrance>& entrances() const { return entrances_; }
 
  private:
-  void run() {
+  void run(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "pmu-web");
-    while (!context_.stopped()) {
+    const std::stop_callback on_stop(stop, [this] { context_->stop(); });
+    while (!context_->stopped()) {
       try {
-        context_.run();
+        for (Entrance& entrance : entrances_) entrance.keep_accepting();
+        shared_.watch_deadlines();
+        context_->run();
       } catch (const std::exception& error) {
-        // The connection at fault is left to its deadline.
         spdlog::error("cannot answer a request: {}", error.what());
-        deadlines_.update();
+        std::this_thread::sleep_for(kRetryTime);
       }
     }
   }
 
-  asio::io_context context_{1};
-  ConnectionPool pool_;
-  DeadlineTimer deadlines_{context_.get_executor(), pool_};
+  std::shared_ptr<asio::io_context> context_ = std::make_shared<asio::io_context>(1);
   Shared shared_;
   std::list<Entrance> entrances_;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
-HttpServer::HttpServer(const HttpLimits& limits) : loop_(std::make_unique<Loop>(limits)) {}
+HttpServer::HttpServer(Options options) : loop_(std::make_unique<Loop>(std::move(options))) {}
 
-HttpServer::~HttpServer() {
-  stop();
-}
+HttpServer::~HttpServer() = default;
 
-void HttpServer::start(const std::vector<Listener>& listeners, HttpService& service) {
-  loop_->start(listeners, service);
-}
-
-void HttpServer::post(std::function<void()> task) {
-  loop_->post(std::move(task));
-}
-
-void HttpServer::stop() {
-  loop_->stop();
+std::vector<ListenAddress> HttpServer::addresses() const {
+  std::vector<ListenAddress> bound;
+  std::ranges::transform(loop_->entrances(), std::back_inserter(bound), &Entrance::address);
+  return bound;
 }
 
 }  // namespace pmu

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -14,22 +13,18 @@ namespace {
 
 constexpr size_t kMostRememberedVerdicts = 1024;
 
+// A verdict that got lost would hold up all later checks.
+void post_until_taken(const PasswordChecker::Post& post, const std::function<void()>& task) {
+  while (true) {
+    try {
+      return post(task);
+    } catch (const std::bad_alloc&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+}
+
 }  // namespace
-
-// The way back from a check, which may outlive the checker.
-struct PasswordChecker::Mailbox {
-  std::mutex mutex;
-  Post post;  // Empty once the checker is gone.
-};
-
-PasswordChecker::PasswordChecker(Post post) : mailbox_(std::make_shared<Mailbox>()) {
-  mailbox_->post = std::move(post);
-}
-
-PasswordChecker::~PasswordChecker() {
-  const std::scoped_lock lock(mailbox_->mutex);
-  mailbox_->post = nullptr;
-}
 
 void PasswordChecker::check(const Credentials& credentials, const Users& users, const std::string& peer,
                             Done done) {
@@ -57,11 +52,15 @@ void PasswordChecker::check(const Credentials& credentials, const Users& users, 
   }
   if (pending_.size() > kMostPendingPasswords) {
     order_fairly();
-    const std::vector<Done> turned_away = std::move(pending_.back().waiting);
-    pending_.pop_back();
-    for (const Done& waiter : turned_away) waiter(Verdict::busy);
+    turn_away_last();
   }
   start_next();
+}
+
+void PasswordChecker::turn_away_last() {
+  const std::vector<Done> turned_away = std::move(pending_.back().waiting);
+  pending_.pop_back();
+  for (const Done& waiter : turned_away) waiter(Verdict::busy);
 }
 
 // Puts the checks of the address that has the fewest first, and otherwise keeps their order.
@@ -75,12 +74,16 @@ void PasswordChecker::order_fairly() {
 void PasswordChecker::start_next() {
   if (running_ || pending_.empty()) return;
   order_fairly();
-  // A thread costs little beside a check, and none is left over to sit idle.
-  std::thread([this, mailbox = mailbox_, password = pending_.front().password, hash = pending_.front().hash] {
-    const bool matches = password_matches(password, hash);
-    const std::scoped_lock lock(mailbox->mutex);
-    if (mailbox->post) mailbox->post([this, matches] { finish(matches); });
-  }).detach();
+  try {
+    // A thread costs little beside a check, and none is left over to sit idle.
+    std::thread([this, post = post_, password = pending_.front().password, hash = pending_.front().hash] {
+      post_until_taken(post, [this, matches = password_matches(password, hash)] { finish(matches); });
+    }).detach();
+  } catch (const std::exception&) {
+    // There is no room for a thread.
+    while (!pending_.empty()) turn_away_last();
+    return;
+  }
   running_ = std::move(pending_.front());
   pending_.pop_front();
 }

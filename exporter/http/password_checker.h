@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <list>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,19 +27,17 @@ class PasswordChecker {
   using Post = std::function<void(std::function<void()>)>;
   using Done = std::function<void(Verdict)>;
 
-  // `post` brings a task from another thread to the server's. No task may run once this is destroyed.
-  explicit PasswordChecker(Post post);
+  // `post` brings a task from another thread to the server's. A check takes seconds at a high cost and nobody
+  // waits for it, so `post` may be called after this is destroyed, and must then drop the task.
+  explicit PasswordChecker(Post post) : post_(std::move(post)) {}
   PasswordChecker(const PasswordChecker&) = delete;
   PasswordChecker& operator=(const PasswordChecker&) = delete;
-  // Does not wait for a check, which takes seconds at a high cost.
-  ~PasswordChecker();
 
   // `users` must not be empty. Calls `done` once, at once or later.
   void check(const Credentials& credentials, const Users& users, const std::string& peer, Done done);
 
  private:
   using Digest = std::array<unsigned char, 32>;
-  struct Mailbox;
 
   struct Check {
     Digest digest;
@@ -54,8 +51,9 @@ class PasswordChecker {
   void order_fairly();
   void start_next();
   void finish(bool matches);
+  void turn_away_last();
 
-  std::shared_ptr<Mailbox> mailbox_;
+  Post post_;
   std::list<Check> pending_;
   std::optional<Check> running_;
   // Apart, so that wrong passwords cannot push out the right ones.

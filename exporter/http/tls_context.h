@@ -4,8 +4,6 @@
 
 #include "http/web_config.h"
 
-struct ssl_ctx_st;
-
 namespace pmu {
 
 // The PEM sources must have their text. Throws an InputError that names the source at fault. A connection

@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "base/text.h"
@@ -41,8 +42,8 @@ std::optional<PemSource> parse_pem_source(const YamlNode& tls, const std::string
     if (path.find("-----BEGIN") != std::string::npos) {
       file->fail(fmt::format("'{}' takes a path; PEM text goes under '{}'", file->key, key));
     }
-    const std::string folder = path.starts_with('/') ? "" : tls.file->substr(0, tls.file->rfind('/') + 1);
-    return PemSource{.origin = file->origin() + ": " + file->key, .path = folder + path};
+    return PemSource{.origin = file->origin() + ": " + file->key,
+                     .path = std::filesystem::path(*tls.file).parent_path() / path};
   }
   const YamlNode* text = find_setting(tls, key);
   if (text == nullptr) return std::nullopt;
@@ -151,25 +152,26 @@ std::string parse_header_value(const YamlNode& node, const std::string& name) {
   std::string value(trim(node.text()));
   std::ranges::replace(value, '\n', ' ');
   if (!is_valid_text(value)) node.fail(fmt::format("'{}' holds a control character", node.key));
+  constexpr size_t kLongestBytes = 65'000;  // Beast takes little more.
+  if (value.size() > kLongestBytes) node.fail(fmt::format("'{}' passes {} bytes", node.key, kLongestBytes));
   return value;
 }
 
-std::string parse_headers(const YamlNode& http) {
+Headers parse_headers(const YamlNode& http) {
   http.check_keys({"http2", "headers"});
   // Checked, and then of no effect: clients agree on HTTP/1.1, which is no less safe.
   if (const YamlNode* http2 = find_setting(http, "http2")) http2->boolean();
   const YamlNode* headers = http.find("headers");
-  if (headers == nullptr) return "";
+  if (headers == nullptr) return {};
   const std::vector<std::string> names{"Content-Security-Policy", "Strict-Transport-Security",
                                        "X-Content-Type-Options", "X-Frame-Options", "X-XSS-Protection"};
   headers->check_keys(names);
-  std::string lines;
+  Headers values;
   for (const std::string& name : names) {
-    if (const YamlNode* header = find_setting(*headers, name)) {
-      lines += fmt::format("{}: {}\r\n", name, parse_header_value(*header, name));
-    }
+    if (const YamlNode* header = find_setting(*headers, name))
+      values[name] = parse_header_value(*header, name);
   }
-  return lines;
+  return values;
 }
 
 // No message here shows a value: it may be a password.

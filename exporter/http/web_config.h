@@ -3,9 +3,14 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "http/http_message.h"
+
+struct ssl_ctx_st;
 
 namespace pmu {
 
@@ -47,8 +52,9 @@ using Users = std::map<std::string, std::string>;
 // The file of --web.config.file, in the format of Prometheus's exporter-toolkit.
 struct WebConfig {
   std::optional<TlsSettings> tls;
-  Users users;          // Empty if no password is needed.
-  std::string headers;  // Lines for every response, each with its CRLF.
+  std::shared_ptr<ssl_ctx_st> tls_context;  // Null for plain HTTP, and until somebody reads the PEM files.
+  Users users;                              // Empty if no password is needed.
+  Headers headers;                          // For every response.
   RateLimit rate_limit;
 };
 

@@ -1,11 +1,12 @@
 #include "process/log.h"
 
 #include <fmt/chrono.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 #include <nlohmann/json.hpp>
 
 #include "base/valid_text.h"
+#include "process/output.h"
 
 namespace pmu {
 namespace {
@@ -18,20 +19,45 @@ std::string shorten(std::string_view message) {
                      message.substr(message.size() - kKeptAtEachEnd));
 }
 
-class LineFormatter : public spdlog::formatter {
+class StderrSink : public spdlog::sinks::base_sink<std::mutex> {
  public:
-  explicit LineFormatter(LogStyle style) : style_(style) {}
-
-  void format(const spdlog::details::log_msg& record, spdlog::memory_buf_t& line) override {
-    const auto level = spdlog::level::to_string_view(record.level);
-    line.append(format_log_line(style_, record.time, {level.data(), level.size()},
-                                {record.payload.data(), record.payload.size()}));
-  }
-
-  std::unique_ptr<formatter> clone() const override { return std::make_unique<LineFormatter>(style_); }
+  // With nowhere to count dropped lines, it waits for room.
+  StderrSink(LogStyle style, std::atomic<uint64_t>* dropped_lines)
+      : style_(style), dropped_lines_(dropped_lines) {}
 
  private:
+  void sink_it_(const spdlog::details::log_msg& record) override {
+    const auto level = spdlog::level::to_string_view(record.level);
+    const std::string line = format_log_line(style_, record.time, {level.data(), level.size()},
+                                             {record.payload.data(), record.payload.size()});
+    if (dropped_lines_ == nullptr) {
+      write_all(STDERR_FILENO, line);
+      return;
+    }
+    // The rest of a line that was cut goes first, so that every line arrives whole or not at all.
+    if (!unsent_.empty()) unsent_.erase(0, send(unsent_));
+    if (const size_t sent = unsent_.empty() ? send(line) : 0; sent == 0) {
+      ++*dropped_lines_;
+    } else {
+      unsent_ = line.substr(sent);
+    }
+  }
+
+  void flush_() override {}
+
+  // A reader that is only slower than a burst loses nothing, and one that has stalled is waited for once.
+  size_t send(std::string_view text) {
+    constexpr std::chrono::milliseconds kPatience{100};
+    const size_t sent =
+        write_in_time(STDERR_FILENO, text, stalled_ ? std::chrono::milliseconds(0) : kPatience);
+    stalled_ = sent < text.size();
+    return sent;
+  }
+
   LogStyle style_;
+  std::atomic<uint64_t>* dropped_lines_;
+  std::string unsent_;
+  bool stalled_ = false;
 };
 
 }  // namespace
@@ -44,15 +70,27 @@ std::string format_log_line(LogStyle style, std::chrono::system_clock::time_poin
   const std::string stamp = fmt::format(
       "{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(time)), since_epoch.count() % 1000);
   if (style == LogStyle::text) return fmt::format("{} {}: {}\n", stamp, level, printable(text));
-  const nlohmann::ordered_json record{{"time", stamp}, {"level", level}, {"msg", text}};
-  return record.dump(-1, ' ', true, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+  // Not as a JSON object, whose destructor allocates and so aborts when memory runs out.
+  const std::string quoted =
+      nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  return fmt::format(R"({{"time":"{}","level":"{}","msg":{}}})", stamp, level, quoted) + "\n";
 }
 
 void start_logging(const LogSettings& settings) {
-  auto logger = std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  logger->set_formatter(std::make_unique<LineFormatter>(settings.style));
+  auto logger = std::make_shared<spdlog::logger>("", std::make_shared<StderrSink>(settings.style, nullptr));
   logger->set_level(spdlog::level::from_str(settings.level));
   spdlog::set_default_logger(std::move(logger));
+}
+
+DroppingLog::DroppingLog(LogStyle style) : previous_(spdlog::default_logger()) {
+  auto logger = std::make_shared<spdlog::logger>("", std::make_shared<StderrSink>(style, &dropped_lines_));
+  logger->set_level(previous_->level());
+  logger->set_error_handler([this](const std::string& /*cause*/) { ++dropped_lines_; });
+  spdlog::set_default_logger(std::move(logger));
+}
+
+DroppingLog::~DroppingLog() {
+  spdlog::set_default_logger(previous_);
 }
 
 void log_failure(std::string_view message) {

@@ -1,9 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+
+namespace spdlog {
+class logger;
+}
 
 namespace pmu {
 
@@ -20,6 +26,22 @@ struct LogSettings {
 
 // Sends the log to stderr. Call it before any thread starts.
 void start_logging(const LogSettings& settings);
+
+// While it lives, lines that stderr has no room for are dropped, so that no thread of a service hangs on a
+// stalled reader. Make and destroy it while there is no other thread.
+class DroppingLog {
+ public:
+  explicit DroppingLog(LogStyle style);
+  DroppingLog(const DroppingLog&) = delete;
+  DroppingLog& operator=(const DroppingLog&) = delete;
+  ~DroppingLog();
+
+  uint64_t dropped_lines() const { return dropped_lines_; }
+
+ private:
+  std::shared_ptr<spdlog::logger> previous_;
+  std::atomic<uint64_t> dropped_lines_ = 0;
+};
 
 // Ends with its only newline, whatever the message holds.
 std::string format_log_line(LogStyle style, std::chrono::system_clock::time_point time,

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <ctime>
 #include <initializer_list>
 #include <optional>
 
@@ -27,6 +28,19 @@ class UnblockedSignals {
 
  private:
   sigset_t previous_{};
+};
+
+// While it lives, a system call that blocks this thread returns early, within the period.
+class Interruptions {
+ public:
+  explicit Interruptions(std::chrono::milliseconds period);
+  Interruptions(const Interruptions&) = delete;
+  Interruptions& operator=(const Interruptions&) = delete;
+  ~Interruptions();
+
+ private:
+  UnblockedSignals unblocked_{SIGRTMIN};
+  std::optional<timer_t> timer_;
 };
 
 // Blocks the signals and queues them instead.

@@ -105,6 +105,8 @@ void send_server_status(const ServerStatus& server, SeriesSink& sink) {
                  flag(server.window_stale));
   sink.add_gauge("pmu_exporter_config_last_reload_successful", "0 if the config file was last refused.",
                  flag(server.reload_successful));
+  sink.add_counter("pmu_exporter_log_lines_dropped_total", "Log lines that stderr did not take.",
+                   static_cast<double>(server.log_lines_dropped));
   if (server.web_reload_successful) {
     sink.add_gauge("pmu_exporter_web_config_last_reload_successful",
                    "0 if the web config or a certificate was last refused.",

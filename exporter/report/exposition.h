@@ -17,6 +17,7 @@ struct ServerStatus {
   bool window_stale = false;
   bool reload_successful = true;
   std::optional<bool> web_reload_successful;  // Absent without a web config.
+  uint64_t log_lines_dropped = 0;
   ProcessUsage process;
 };
 

@@ -45,6 +45,7 @@ void MetricsPage::render(const Publication& publication, bool stale) {
   const ServerStatus server{.window_stale = stale,
                             .reload_successful = publication.took_config(),
                             .web_reload_successful = publication.web_reload_successful,
+                            .log_lines_dropped = publication.log_lines_dropped,
                             .process = process_.read()};
   gzip_current_ = false;
   clear_or_replace(text_);
@@ -62,6 +63,14 @@ void MetricsPage::compress() {
   gzip_->resize(libdeflate_gzip_compress(compressor_.get(), text_->data(), text_->size(), gzip_->data(),
                                          gzip_->capacity()));
   gzip_current_ = true;
+}
+
+std::string render_prometheus(const Snapshot& snapshot) {
+  const SeriesLayout layout = lay_out(*snapshot.table);
+  fmt::memory_buffer text;
+  TextWriter writer(text);
+  Exposition({.snapshot = &snapshot, .layout = &layout}).send_to(writer);
+  return fmt::to_string(text);
 }
 
 }  // namespace pmu

@@ -38,4 +38,7 @@ class MetricsPage {
   std::shared_ptr<libdeflate_compressor> compressor_;
 };
 
+// The snapshot's series in Prometheus's text format, without the process's own.
+std::string render_prometheus(const Snapshot& snapshot);
+
 }  // namespace pmu

@@ -14,7 +14,8 @@ struct Publication {
   SamplerStatus sampler;
   bool reload_successful = true;
   std::optional<bool> web_reload_successful;  // Absent without a web config.
-  uint64_t revision = 0;                      // Changes with any other member.
+  uint64_t log_lines_dropped = 0;
+  uint64_t revision = 0;  // Changes with any other member.
 
   bool took_config() const { return reload_successful && !sampler.refused_job; }
 };

@@ -1,59 +1,35 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 
-#include "http/http_server.h"
-#include "http/password_checker.h"
-#include "http/web_config_file.h"
+#include "http/http_message.h"
 #include "report/metrics_page.h"
 #include "report/publication.h"
-#include "report/routes.h"
 
 namespace pmu {
 
-// Decides who may ask for what, and answers. It knows nothing of sockets.
-class Site final : public HttpService {
+// Chooses the page that answers a request.
+class Site {
  public:
-  struct Options {
-    std::string telemetry_path;
-    std::string config_file;
-    PasswordChecker::Post post;
-    std::function<std::chrono::nanoseconds()> clock = boot_clock_now;
-  };
+  explicit Site(std::string telemetry_path) : telemetry_path_(std::move(telemetry_path)) {}
 
-  // Throws an InputError for a web config that cannot be honoured.
-  explicit Site(Options options);
-
-  // These two may be called from any thread, and wake none.
+  // These three may be called from any thread, and wake none.
   void publish(SamplerStatus status);
   void record_reload(bool successful);
+  void record_service(std::optional<bool> web_reload_successful, uint64_t log_lines_dropped);
 
-  std::shared_ptr<ssl_ctx_st> tls_context() override;
-  void handle(const Request& request, const Reply& reply) override;
+  // For one thread. `now` is by boot_clock_now.
+  Response answer(const Request& request, std::chrono::nanoseconds now);
 
  private:
-  // What a request asks for.
-  struct PageRequest {
-    Route route = Route::unknown;
-    bool reads = false;  // GET or HEAD.
-    std::optional<Encoding> encoding;
-  };
-
-  Response answer(const PageRequest& asked, Verdict verdict);
-  Response serve(const PageRequest& asked);
-  Response serve_metrics(std::optional<Encoding> encoding);
-  bool within_rate_limit();
+  Response serve_metrics(std::optional<Encoding> encoding, std::chrono::nanoseconds now);
   Publication publication();
 
-  Options options_;
-  WebConfigFile config_file_;
-  PasswordChecker passwords_;
+  std::string telemetry_path_;
   MetricsPage metrics_page_;
-  std::chrono::duration<double> rate_debt_until_{0};
 
   std::mutex mutex_;
   Publication publication_;  // Under mutex_.

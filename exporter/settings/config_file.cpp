@@ -1,7 +1,6 @@
 #include "settings/config_file.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
 
 #include "base/input_error.h"
 #include "yaml/document.h"
@@ -12,10 +11,9 @@ namespace {
 // Editors and scripts save in several steps, so a changed file must rest before it is read.
 constexpr std::chrono::milliseconds kRest{250};
 
-// Such as the pipe of --config.file=<(...), which a second read would find empty or wait on.
-bool is_special_file(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+// Also a file of white space, comments, a byte order mark or marks of an empty document.
+bool holds_nothing(const std::string& text, const std::string& path) {
+  return parse_yaml(text, path).kind == YamlNode::Kind::null;
 }
 
 }  // namespace
@@ -24,7 +22,8 @@ ConfigFile::ConfigFile(std::string path)
     : path_(std::move(path)),
       can_be_reread_(!path_.empty() && !is_special_file(path_)),
       watch_(can_be_reread_ ? path_ : "", PathWatch::Kind::file),
-      text_(path_.empty() ? "" : read_yaml_text(path_)) {}
+      text_(path_.empty() ? "" : read_yaml_text(path_)),
+      text_in_force_(text()) {}
 
 void ConfigFile::follow_changes() {
   if (watch_.take_news() && !requested_) due_ = Clock::now() + kRest;
@@ -55,7 +54,7 @@ bool ConfigFile::reread() {
     return false;
   }
   // Falling back on the defaults would, for one, start counting on excluded CPUs.
-  if (text.empty() && previous != text && !requested) {
+  if (!requested && previous != text && holds_nothing(text, path_) && !holds_nothing(text_in_force_, path_)) {
     throw InputError(path_ + ": the file is empty, as after a failed write; if that is meant, send SIGHUP");
   }
   text_ = std::move(text);

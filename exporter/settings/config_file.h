@@ -29,12 +29,14 @@ class ConfigFile {
   std::optional<Clock::time_point> due() const { return due_; }
   // Whether there is text to load. Throws an InputError.
   bool reread();
+  void mark_in_force() { text_in_force_ = text(); }
 
  private:
   std::string path_;
   bool can_be_reread_;
   PathWatch watch_;
   std::optional<std::string> text_;  // As it was last read, good or bad; unset if that failed.
+  std::string text_in_force_;
   std::optional<Clock::time_point> due_;
   bool requested_ = false;
 };

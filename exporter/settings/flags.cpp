@@ -1,19 +1,20 @@
 #include "settings/flags.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/files.h"
 #include "base/input_error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "http/http_message.h"
+#include "http/listen_address.h"
 #include "settings/config.h"
 
 namespace pmu {
@@ -126,11 +127,6 @@ class CommandLine {
   CLI::App parser_;
 };
 
-Command choose_command(const std::string& word) {
-  return static_cast<Command>(
-      choose(word, {"serve", "once", "list", "explain", "check-config", "probe"}, "unknown command"));
-}
-
 void read_command(const CommandLine& line, Flags& flags) {
   flags.words = line.words();
   std::string name = "serve";
@@ -138,7 +134,8 @@ void read_command(const CommandLine& line, Flags& flags) {
     name = flags.words.front();
     flags.words.erase(flags.words.begin());
   }
-  flags.command = choose_command(name);
+  flags.command = static_cast<Command>(
+      choose(name, {"serve", "once", "list", "explain", "check-config", "probe"}, "unknown command"));
   const bool takes_words = flags.command == Command::list || flags.command == Command::explain;
   const bool is_once = flags.command == Command::once;
   if (!takes_words && !flags.words.empty()) {
@@ -158,15 +155,15 @@ void read_command(const CommandLine& line, Flags& flags) {
 }
 
 void require_folder(const std::string& flag, const std::string& path) {
-  struct stat status{};
-  const int error = stat(path.c_str(), &status) == 0 ? ENOTDIR : errno;
-  if (!S_ISDIR(status.st_mode)) throw InputError(fmt::format("{}: '{}': {}", flag, path, error_text(error)));
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) return;
+  throw InputError(fmt::format("{}: '{}': {}", flag, path, error ? error.message() : "Not a directory"));
 }
 
 void require_tables(const std::string& path) {
   require_folder("--path.tables", path);
   for (const std::string& architecture : list_folder(path)) {
-    if (path_exists(fmt::format("{}/{}/mapfile.csv", path, architecture))) return;
+    if (path_exists(std::filesystem::path(path) / architecture / "mapfile.csv")) return;
   }
   throw InputError(fmt::format(
       "--path.tables: '{}' holds no ARCHITECTURE/mapfile.csv; name a kernel's tools/perf/pmu-events/arch",
@@ -190,6 +187,17 @@ void read_paths(const CommandLine& line, Flags& flags) {
   flags.pause_folder =
       line.value("--path.pause-dir", flags.command == Command::serve ? kDefaultPauseFolder : "");
   if (path_exists(flags.pause_folder)) require_folder("--path.pause-dir", flags.pause_folder);
+}
+
+void check_telemetry_path(std::string_view path) {
+  const auto refusal = [path](std::string_view cause) {
+    return InputError(fmt::format("--web.telemetry-path '{}': {}", path, cause));
+  };
+  if (!path.starts_with('/')) throw refusal("it must start with /");
+  if (path.find_first_of("?#% \t\r\n") != std::string_view::npos) {
+    throw refusal("it cannot hold ?, #, % or white space");
+  }
+  if (is_probe(path)) throw refusal("that path belongs to a probe");
 }
 
 LogSettings read_log_settings(const CommandLine& line, Command command) {
@@ -234,6 +242,10 @@ Flags parse_flags(const std::vector<std::string>& arguments) {
   if (line.has("--web.listen-address")) flags.web.listen_addresses = line.values("--web.listen-address");
   flags.web.telemetry_path = line.value("--web.telemetry-path", flags.web.telemetry_path);
   flags.web.config_file = line.value("--web.config.file");
+  if (flags.command == Command::serve || flags.command == Command::check_config) {
+    parse_listen_addresses(flags.web.listen_addresses);
+    check_telemetry_path(flags.web.telemetry_path);
+  }
   read_paths(line, flags);
   return flags;
 }

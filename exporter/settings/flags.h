@@ -8,7 +8,6 @@
 
 #include "host/roots.h"
 #include "host/topology.h"
-#include "http/web_settings.h"
 #include "process/log.h"
 #include "workloads/settings.h"
 
@@ -17,6 +16,12 @@ namespace pmu {
 enum class Command : uint8_t { serve, once, list, explain, check_config, probe, print_message };
 
 enum class Format : uint8_t { table, json, prometheus };
+
+struct WebSettings {
+  std::vector<std::string> listen_addresses{"127.0.0.1:10120"};
+  std::string telemetry_path = "/metrics";
+  std::string config_file;  // TLS and basic auth, in exporter-toolkit's format; empty for neither.
+};
 
 // The command line.
 struct Flags {

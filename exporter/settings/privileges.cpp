@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 
 #include "base/descriptor.h"
 #include "http/listen_address.h"
-#include "report/web_server.h"
-#include "settings/path_watch.h"
 
 namespace pmu {
 namespace {
@@ -22,21 +21,12 @@ bool meets_private_files(const Flags& flags, const Setup& setup) {
   const Job& job = setup.job;
   std::vector<std::string> paths{job.tables, job.roots.sysfs, job.roots.procfs, flags.pause_folder};
   if (!flags.config_file.empty())
-    paths.insert(paths.end(), {flags.config_file, parent_folder(flags.config_file)});
+    paths.insert(paths.end(),
+                 {flags.config_file, ("." / std::filesystem::path(flags.config_file)).parent_path()});
   if (job.cgroups) paths.insert(paths.end(), {job.cgroups->cgroupfs, job.cgroups->container_logs});
   if (std::ranges::any_of(paths, is_forbidden)) return true;
   return !tracepoints_named(job.selection).empty() &&
          read_tracepoint(job.roots, "sched:sched_switch").error == EACCES;
-}
-
-// Settings that have passed once fail only if one of their files, such as a key, cannot be opened.
-bool web_files_are_private(const WebSettings& settings) {
-  try {
-    check_web_settings(settings);
-    return false;
-  } catch (const std::exception&) {
-    return true;
-  }
 }
 
 Needs find_needs(const Flags& flags, const Setup& setup) {
@@ -53,9 +43,11 @@ Needs find_needs(const Flags& flags, const Setup& setup) {
 
 }  // namespace
 
-Privileges::Privileges(const Flags& flags, const Setup& setup) : granted_(permitted_capabilities()) {
+Privileges::Privileges(const Flags& flags, const Setup& setup, const std::vector<std::string>& web_files)
+    : granted_(permitted_capabilities()) {
   Needs needs = find_needs(flags, setup);
-  if (with_own_file_rights([&] { return web_files_are_private(flags.web); })) needs.private_files = true;
+  if (with_own_file_rights([&] { return std::ranges::any_of(web_files, is_forbidden); }))
+    needs.private_files = true;
   kept_ = choose_capabilities(needs, granted_);
   keep_only_capabilities(kept_);
 }

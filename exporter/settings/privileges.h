@@ -10,7 +10,7 @@ namespace pmu {
 class Privileges {
  public:
   // Drops all that the settings don't need. No other thread may have started.
-  Privileges(const Flags& flags, const Setup& setup);
+  Privileges(const Flags& flags, const Setup& setup, const std::vector<std::string>& web_files);
 
   Capabilities kept() const { return kept_; }
   // What other settings need, was granted at the start, and has been dropped.

@@ -2,10 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include <filesystem>
+
 #include "base/files.h"
 #include "bind/check_selection.h"
 #include "settings/config.h"
-#include "settings/path_watch.h"
 #include "yaml/document.h"
 
 namespace pmu {
@@ -14,15 +15,15 @@ namespace {
 std::string find_installed_tables() {
   // The link still names the old path, with " (deleted)" at its end, after an upgrade has replaced the
   // program.
-  const std::string program = read_link("/proc/self/exe").value_or("");
-  const std::string folder = parent_folder(program);
-  for (const std::string& prefix : {folder, parent_folder(folder)}) {
-    std::string tables = prefix + "/share/pmu-exporter/arch";
+  std::error_code error;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
+  for (const std::filesystem::path& prefix : {program.parent_path(), program.parent_path().parent_path()}) {
+    std::string tables = prefix / "share/pmu-exporter/arch";
     if (path_exists(tables)) return tables;
   }
   spdlog::warn(
       "no share/pmu-exporter/arch is installed beside {}, so there are no vendor tables; see --path.tables",
-      program);
+      program.string());
   return "";
 }
 

@@ -85,6 +85,15 @@ def test_a_command_is_counted_with_its_children_and_gives_its_status(pmu):
     assert report.value("pmu_page_faults_per_second") * report.window_seconds >= 8000
 
 
+def test_a_command_is_measured_without_hardware_counters_during_a_pause(sky, tmp_path):
+    job = tmp_path / "pause/job"
+    job.parent.mkdir()
+    arguments = ("--groups=core", "--path.pause-dir", job.parent, "--", "sh", "-c", "exit 7")
+    assert "paused" not in sky.once(*arguments, status=7).reasons("cycles_per_second")
+    job.touch()
+    assert sky.once(*arguments, status=7).reasons("cycles_per_second") == {"paused"}
+
+
 def test_a_command_that_cannot_run_or_is_killed_gives_a_shell_s_status(pmu, tmp_path):
     done = pmu.run("once", "--", tmp_path / "absent", status=127)
     assert "cannot run" in done.stderr and not done.stdout
@@ -232,6 +241,20 @@ def test_probe_tells_whether_the_exporter_answers(pmu):
         assert "refused" in pmu.run("probe", "--web.listen-address", address, status=1).stderr
         bound_but_deaf.listen()
         assert "timed out" in pmu.run("probe", "--web.listen-address", address, status=1).stderr
+
+
+@pytest.mark.parametrize(("answer", "status"), [
+    (b"HTTP/1.1 503 Busy\r\nContent-Length: 2\r\n\r\nno", 1), (b"HTTP/1.0 404 Not Found\r\n\r\n", 1),
+    (b"HTTP/1.0 400 Bad Request\r\n\r\n", 0), (b"\x15\x03\x01\x00\x02\x02\x46", 0), (b"", 0),
+], ids=["503", "404", "400", "TLS alert", "hang-up"])
+def test_probe_judges_the_answer(pmu, answer, status):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        with subprocess.Popen([pmu.binary, "probe", f"--web.listen-address=:{server.getsockname()[1]}"]) as probe:
+            with server.accept()[0] as client:
+                assert client.recv(1000).startswith(b"GET /-/healthy HTTP/1.1\r\n")
+                client.sendall(answer)
+    assert probe.returncode == status
 
 
 def test_probe_needs_no_credentials_for_a_tls_port(pmu, tmp_path):

@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import resource
 import shutil
 import signal
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,49 @@ def test_a_broken_empty_or_missing_file_leaves_the_old_settings(sky):
         path.unlink(missing_ok=True)
         path.write_text("groups: core")
         wait_for_value(exporter, RELOADED, 1)
+
+
+@pytest.mark.parametrize("nothing", [b"\n", b"# groups: core\n", b"---\n", b"\xef\xbb\xbf", b"~", b"--- # a\n...\n",
+                                     " \r\n".encode("utf-16")])
+def test_a_file_without_settings_is_taken_for_an_empty_one(sky, nothing):
+    exporter = sky.serve(config="groups: core")
+    exporter.config_path.write_bytes(nothing)
+    assert "is empty" in exporter.wait_for_log("reloaded|old settings stay.*")[0]
+    wait_for_value(exporter, RELOADED, 0)
+    assert BRANCHES not in exporter.next_window()
+
+
+def test_a_file_of_comments_may_be_edited_while_the_defaults_apply(sky):
+    exporter = sky.serve(config="# groups: core")
+    for text, successful in (("groups: coer", 0), ("# groups: coer", 1)):
+        exporter.config_path.write_text(text)
+        wait_for_value(exporter, RELOADED, successful)
+
+
+def test_a_file_whose_time_is_set_after_saving_is_reloaded(sky):
+    exporter = sky.serve(config="groups: core")
+    exporter.process.send_signal(signal.SIGSTOP)  # So that both are over before the rest is.
+    exporter.config_path.write_text("groups: branch")
+    subprocess.run(["touch", "-cm", exporter.config_path], check=True)
+    exporter.process.send_signal(signal.SIGCONT)
+    assert exporter.wait_for_log("reloaded|still being written")[0] == "reloaded"
+    exporter.wait_for(BRANCHES)
+
+
+@pytest.mark.parametrize("swapped", ["a", "a/b"])
+def test_a_folder_far_above_the_config_and_the_pause_folder_may_be_swapped(sky, tmp_path, swapped):
+    for tree, text in (("now", "groups: core"), ("next", "groups: branch")):
+        (tmp_path / tree / "a/b/run/pause").mkdir(parents=True)
+        (tmp_path / tree / "a/b/etc").mkdir()
+        (tmp_path / tree / "a/b/etc/config.yaml").write_text(text)
+    (tmp_path / "next/a/b/run/pause/job").touch()
+    reloading = sky.serve(config=tmp_path / "now/a/b/etc/config.yaml")
+    pausing = sky.serve("--groups=core", "--path.pause-dir", tmp_path / "now/a/b/run/pause")
+    pausing.wait_for(CYCLES)
+    (tmp_path / "now" / swapped).rename(tmp_path / "old")
+    (tmp_path / "next" / swapped).rename(tmp_path / "now" / swapped)
+    reloading.wait_for(BRANCHES)
+    wait_for_value(pausing, "pmu_exporter_paused", 1)
 
 
 def test_sighup_applies_an_empty_file_and_flags_still_win(sky):
@@ -207,11 +252,28 @@ def test_no_thread_wakes_between_windows(sky, tmp_path):
     def sleeps_through_six_windows():
         before = switches()
         for _ in range(6):
+            (tmp_path / "traffic").write_text("in a folder above both watched paths")
+            (tmp_path / "traffic").unlink()
             clock.next_window()
         return switches() == before
 
     exporter.wait_for(CYCLES)
     wait_until(sleeps_through_six_windows, timeout=20)
+
+
+@needs_plain_build
+def test_without_memory_for_a_page_or_a_config_it_says_so_and_goes_on(sky):
+    metrics = [{"name": f"m{index}", "expr": f"cycles * {index}"} for index in range(200)]
+    exporter = sky.with_env(MALLOC_ARENA_MAX=1).serve(config={"scope": "cpu", "interval": "1h", "metrics": metrics})
+    exporter.wait_until_ready()
+    usual = resource.prlimit(exporter.pid, resource.RLIMIT_AS)
+    resource.prlimit(exporter.pid, resource.RLIMIT_AS, (1, usual[1]))
+    assert exporter.get("/metrics", {"Accept-Encoding": "gzip"}).status == 503
+    exporter.config_path.write_text("events: [" + "cycles, " * 50_000 + "]")
+    exporter.wait_for_log("old settings stay: .*bad_alloc")
+    assert exporter.get("/-/healthy").status == 200
+    resource.prlimit(exporter.pid, resource.RLIMIT_AS, usual)
+    assert exporter.wait_for(CYCLES).value(RELOADED) == 0
 
 
 def test_the_soft_descriptor_limit_is_raised(sky):

@@ -27,10 +27,12 @@ class Response:
 class Server:
     address: str  # HOST:PORT
 
-    def __init__(self, command: Sequence[str], log_path: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, command: Sequence[str], log_path: Path, env: Mapping[str, str] | None = None,
+                 stderr: int | None = None) -> None:
         self.log_path = log_path
         with log_path.open("wb") as log:
-            self.process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=log,
+                                            stderr=stderr or log)
         self.pid = self.process.pid
 
     @property

@@ -149,17 +149,22 @@ class Program:
         arguments = (*_interval_flag(interval, arguments, config), *arguments)
         return Report(self.run("once", "--format=json", *arguments, config=config, status=status).stdout)
 
-    def serve(self, *arguments: str | Path, config: Config | None = None, interval: str | None = "200ms") -> Exporter:
-        """Returns once it listens, on a free port of loopback. The first window may not have ended yet."""
+    def serve(self, *arguments: str | Path, config: Config | None = None, interval: str | None = "200ms",
+              stderr: int | None = None) -> Exporter:
+        """Returns once it listens, on a free port of loopback. The first window may not have ended yet.
+
+        With a descriptor for `stderr` it returns at once, and the test has to read the address from there.
+        """
         arguments = (*_interval_flag(interval, arguments, config), *arguments)
         if not _has_flag(arguments, "--web.listen-address"):
             arguments += ("--web.listen-address=127.0.0.1:0",)
         config_path = self._config_file(config)
         log_path = self.folder / f"exporter-{len(self.started)}.log"
-        exporter = Exporter(self._command(("serve", *arguments), config_path), log_path, self.env)
+        exporter = Exporter(self._command(("serve", *arguments), config_path), log_path, self.env, stderr)
         self.started.append(exporter)
         exporter.config_path = config_path
-        exporter.address = exporter.wait_for_log(r"(?i)listening on (?:https?://)?(\S+:\d+)\D")[1]
+        if stderr is None:
+            exporter.address = exporter.wait_for_log(r"(?i)listening on (?:https?://)?(\S+:\d+)\D")[1]
         return exporter
 
     def stop_all(self) -> None:

@@ -30,15 +30,6 @@ TEST_CASE("a target's path is found") {
   CHECK(path_of("/%zz%4") == "/%zz%4");
 }
 
-TEST_CASE("a head has what caches and clients need") {
-  Response response = text_response(Status::not_found, "abc");
-  response.headers = "A: b\r\n";
-  CHECK(response_head(response, false, 784111777) ==
-        "HTTP/1.1 404 Not Found\r\nDate: Sun, 06 Nov 1994 08:49:37 GMT\r\n"
-        "Content-Type: text/plain; charset=utf-8\r\nContent-Length: 3\r\nCache-Control: no-store\r\n"
-        "Connection: close\r\nA: b\r\n\r\n");
-}
-
 TEST_CASE("listen addresses are read as other exporters read them") {
   CHECK(parse_listen_address(":10120") == ListenAddress{"", 10120});
   CHECK(parse_listen_address(" localhost:0 ") == ListenAddress{"localhost", 0});

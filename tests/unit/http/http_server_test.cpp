@@ -4,7 +4,9 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <regex>
 
+#include "base/descriptor.h"
 #include "http/connection_pool.h"
 #include "web_fixtures.h"
 
@@ -13,34 +15,24 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Answers with the target, or for /large with more than a socket's buffers hold.
-class Echo final : public HttpService {
- public:
-  static constexpr size_t kLargeBytes = size_t{32} << 20;
+constexpr size_t kLargeBytes = size_t{32} << 20;
 
-  std::shared_ptr<ssl_ctx_st> tls_context() override { return nullptr; }
+// Answers with the path, or for /large with more than a socket's buffers hold.
+Response echo(const Request& request) {
+  const auto text = std::make_shared<std::string>(
+      request.path == "/large" ? std::string(kLargeBytes, 'x') : request.path + request.accept_encoding);
+  return {.body = {.bytes = *text, .owner = text}};
+}
 
-  void handle(const Request& request, const Reply& reply) override {
-    const auto text =
-        std::make_shared<std::string>(request.target == "/large" ? std::string(kLargeBytes, 'x')
-                                                                 : request.target + request.accept_encoding);
-    reply({.body = {.bytes = *text, .owner = text}});
-  }
-};
+struct TestServer {
+  explicit TestServer(const HttpLimits& limits = {}, uint16_t wanted_port = 0)
+      : server({.addresses = {{"127.0.0.1", wanted_port}},
+                .config = [] { return std::make_shared<const WebConfig>(); },
+                .pages = echo,
+                .limits = limits}) {}
 
-class TestServer {
- public:
-  explicit TestServer(const HttpLimits& limits = {}) : server_(limits) {
-    const std::vector<Listener> listeners = open_listeners({{"127.0.0.1", 0}});
-    port = parse_listen_address(listeners.front().address).port;
-    server_.start(listeners, echo_);
-  }
-
-  uint16_t port = 0;
-
- private:
-  Echo echo_;
-  HttpServer server_;
+  HttpServer server;
+  uint16_t port = server.addresses().front().port;
 };
 
 class Client {
@@ -91,10 +83,19 @@ TEST_CASE("requests may be split, pipelined and kept alive") {
   CHECK(rest.ends_with("Content-Length: 5\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n"));
 }
 
+TEST_CASE("a head has what caches and clients need") {
+  const TestServer server;
+  const std::regex expected(
+      "HTTP/1.1 200 OK\r\nDate: [A-Z][a-z]{2}, \\d\\d [A-Z][a-z]{2} \\d{4} \\d\\d:\\d\\d:\\d\\d GMT\r\n"
+      "Content-Type: text/plain; charset=utf-8\r\nContent-Length: 2\r\nCache-Control: no-store\r\n"
+      "Connection: close\r\n\r\n/a");
+  CHECK(std::regex_match(Client(server).send("GET /a HTTP/1.0\r\n\r\n").read(), expected));
+}
+
 TEST_CASE("HTTP/1.0 closes, after the whole of a large body") {
   const TestServer server;
   const std::string response = Client(server).send("GET /large HTTP/1.0\r\n\r\n").read();
-  CHECK(response.size() - response.find("\r\n\r\n") == Echo::kLargeBytes + 4);
+  CHECK(response.size() - response.find("\r\n\r\n") == kLargeBytes + 4);
 }
 
 TEST_CASE("a request's body is never taken for a request") {
@@ -143,7 +144,7 @@ TEST_CASE("at the cap, the connection that has waited longest gives way") {
 TEST_CASE("a port that is taken is named") {
   const TestServer server;
   CHECK_THROWS_WITH(
-      open_listeners({{"127.0.0.1", server.port}}),
+      TestServer({}, server.port),
       ("cannot listen on 127.0.0.1:" + std::to_string(server.port) + ": Address already in use").c_str());
 }
 

@@ -41,9 +41,9 @@ rate_limit: {interval: 1m30s, burst: 20}
   CHECK(tls.ciphers == "ECDHE-RSA-AES256-GCM-SHA384:AES128-SHA");
   CHECK(tls.curves == "P-384:X25519");
   CHECK(config.users == Users{{"alice", kSecretHash}});
-  CHECK(
-      config.headers ==
-      "Content-Security-Policy: default-src 'none'; style-src 'unsafe-inline'\r\nX-Frame-Options: deny\r\n");
+  CHECK(config.headers ==
+        Headers{{"Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'"},
+                {"X-Frame-Options", "deny"}});
   CHECK(config.rate_limit.interval == std::chrono::seconds(90));
   CHECK(config.rate_limit.burst == 20);
 }

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/valid_text.h"
 #include "fixtures.h"
-#include "report/web_server.h"
+#include "report/metrics_page.h"
 #include "sources/subjects.h"
 
 namespace pmu::test {

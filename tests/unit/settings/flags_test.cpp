@@ -85,5 +85,11 @@ TEST_CASE("a path that is given must be a folder, but the pause folder may come 
   CHECK(error_of({"--path.pause-dir", tree.path("arch/x86/mapfile.csv")}) == Containing("Not a directory"));
 }
 
+TEST_CASE("a telemetry path that no request could reach is refused") {
+  CHECK(error_of({"--web.telemetry-path=metrics"}) == Containing("must start with /"));
+  CHECK(error_of({"--web.telemetry-path=/a?b"}) == Containing("cannot hold"));
+  CHECK(error_of({"--web.telemetry-path=/-/ready"}) == Containing("probe"));
+}
+
 }  // namespace
 }  // namespace pmu

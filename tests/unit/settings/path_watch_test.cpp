@@ -1,6 +1,11 @@
 #include "settings/path_watch.h"
 
 #include <doctest/doctest.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <array>
 
 #include "scratch_tree.h"
 
@@ -8,6 +13,11 @@ namespace pmu {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool wakes(const PathWatch& watch) {
+  pollfd source{.fd = watch.descriptor(), .events = POLLIN};
+  return poll(&source, 1, 0) > 0;
+}
 
 TEST_CASE("a file is being written until its writer closes it") {
   const test::ScratchTree tree;
@@ -25,12 +35,76 @@ TEST_CASE("a file is being written until its writer closes it") {
   CHECK(watch.take_news());
   CHECK(watch.being_written());
   fs::permissions(tree.path("config"), fs::perms::owner_all);
+  std::ifstream(tree.path("config")).get();
+  writer << "more" << std::flush;
   watch.take_news();
   CHECK(watch.being_written());
   writer.close();
   CHECK(watch.take_news());
   CHECK_FALSE(watch.being_written());
   CHECK_FALSE(watch.take_news());
+}
+
+TEST_CASE("a writer may be there before the watch") {
+  const test::ScratchTree tree;
+  std::ofstream writer(tree.path("config"));
+  PathWatch watch(tree.path("config"), PathWatch::Kind::file);
+  writer << "half" << std::flush;
+  CHECK(watch.take_news());
+  CHECK(watch.being_written());
+  writer.close();
+  CHECK(watch.take_news());
+  CHECK_FALSE(watch.being_written());
+}
+
+TEST_CASE("setting the time or the size by path starts no writing") {
+  const test::ScratchTree tree;
+  const std::string config = tree.path("config");
+  tree.write("config", "old");
+  tree.write("other", "new");
+  PathWatch watch(config, PathWatch::Kind::file);
+  SUBCASE("after a save") {
+    tree.write("config", "new");
+  }
+  SUBCASE("after a rename") {
+    fs::rename(tree.path("other"), config);
+  }
+  SUBCASE("after a hard link") {
+    fs::remove(config);
+    fs::create_hard_link(tree.path("other"), config);
+  }
+  SUBCASE("after a symlink") {
+    fs::remove(config);
+    fs::create_symlink("other", config);
+  }
+  for (int round = 0; round < 2; ++round) {
+    const std::array<timespec, 2> only_modified{{{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}}};
+    REQUIRE(utimensat(AT_FDCWD, config.c_str(), only_modified.data(), 0) == 0);
+    fs::resize_file(config, 2);
+    CHECK(watch.take_news());
+    CHECK_FALSE(watch.being_written());
+  }
+}
+
+TEST_CASE("any folder on the way may be swapped, and its other entries wake nobody") {
+  for (const auto kind : {PathWatch::Kind::file, PathWatch::Kind::folder}) {
+    const test::ScratchTree tree;
+    const std::string file = kind == PathWatch::Kind::file ? "a/b/c/target" : "a/b/c/target/job";
+    PathWatch watch(tree.path("a/b/c/target"), kind);
+    tree.write(file, "");
+    CHECK(watch.take_news());
+    for (const std::string folder : {"a", "a/b", "a/b/c"}) {
+      tree.write("next/" + file, "");
+      fs::rename(tree.path(folder), tree.path("next/old"));
+      fs::rename(tree.path("next/" + folder), tree.path(folder));
+      CHECK(wakes(watch));
+      CHECK(watch.take_news());
+      watch.take_news();  // The kernel confirms the end of the old watches.
+      fs::remove_all(tree.path("next"));
+      for (const char* neighbour : {"other", "a/other", "a/b/other"}) tree.write(neighbour, "x");
+      CHECK_FALSE(wakes(watch));
+    }
+  }
 }
 
 TEST_CASE("a file that is renamed into place is whole, whoever still writes to the old one") {
