@@ -108,6 +108,9 @@ tests:
       - {series: 'pmu_instructions_total{job="j",instance="restarts"}', values: 0+50x30 50+50x9}
       - {series: 'pmu_cycles_total{job="j",instance="restarts"}', values: 0+100x30 100+100x9}
       - {series: 'pmu_cycles_total{job="j",instance="lacks"}', values: 0+9000x40}
+      - {series: 'pmu_window_seconds_total{job="j",instance="a"}', values: 0+15x40}
+      - {series: 'pmu_window_seconds_total{job="j",instance="restarts"}', values: 0+15x30 15+15x9}
+      - {series: 'pmu_window_seconds_total{job="j",instance="lacks"}', values: 0+15x40}
     promql_expr_test:
       - expr: round(instance:pmu_instructions_per_cycle:ratio_rate5m, 0.001)
         eval_time: 10m
@@ -119,11 +122,38 @@ tests:
         exp_samples:
           - {labels: '{job="j"}', value: 2.1}
 
+  - name: rates are exact with three scrapes to two windows, from a target's start, and whatever its labels
+    interval: 10s
+    input_series:
+      - {series: 'pmu_window_seconds_total{instance="a",zone="x"}', values: 15 15 30 45 45 60 75 75}
+      - {series: 'pmu_cycles_total{instance="a",zone="x",socket="0"}', values: 150 150 300 450 450 600 750 750}
+      - {series: 'pmu_cycles_total{instance="a",zone="x",socket="1"}', values: 15 15 30 45 45 60 75 75}
+      - {series: 'pmu_instructions_total{instance="a",zone="x",socket="0"}', values: 300 300 600 900 900 1200 1500 1500}
+      - {series: 'pmu_instructions_total{instance="a",zone="x",socket="1"}', values: 15 15 30 45 45 60 75 75}
+      - {series: 'pmu_window_seconds_total{instance="a",zone="y"}', values: _x4 15 30 30 45}
+      - {series: 'pmu_cycles_total{instance="a",zone="y"}', values: _x4 30 60 60 90}
+      - {series: 'pmu_instructions_total{instance="a",zone="y"}', values: _x4 45 90 90 135}
+      - {series: 'pmu_window_seconds_total{instance="between windows"}', values: 15x7}
+      - {series: 'pmu_cycles_total{instance="between windows"}', values: 30x7}
+      - {series: 'pmu_instructions_total{instance="between windows"}', values: 30x7}
+    promql_expr_test:
+      - expr: round(instance:pmu_cycles:rate5m, 0.001)
+        eval_time: 75s
+        exp_samples:
+          - {labels: '{instance="a",zone="x"}', value: 11}
+          - {labels: '{instance="a",zone="y"}', value: 2}
+      - expr: round(instance:pmu_instructions:rate5m, 0.001)
+        eval_time: 75s
+        exp_samples:
+          - {labels: '{instance="a",zone="x"}', value: 21}
+          - {labels: '{instance="a",zone="y"}', value: 3}
+
   - name: an idle host has no ratio, rather than NaN
     interval: 15s
     input_series:
       - {series: 'pmu_instructions_total{instance="a"}', values: 5x4}
       - {series: 'pmu_cycles_total{instance="a"}', values: 5x4}
+      - {series: 'pmu_window_seconds_total{instance="a"}', values: 0+15x4}
       - {series: 'pmu_cycles_per_second{instance="a"}', values: 0x4}
       - {series: 'pmu_kernel_cycles_ratio{instance="a"}', values: 0x4}
       - {series: 'pmu_cpu_frequency_hertz{instance="a"}', values: 0x4}

@@ -108,16 +108,20 @@ groups:
           (sum by (job, metric) (sum_over_time(instance:pmu_ratio_part:sum{part="denominator", metric!~"pmu_breakdown_.+"}[5m])) > 0)
 
       # Instructions and cycles both have a counter, so their ratio also covers windows that no scrape saw.
+      # A counter moves once a window, so its rate is exact only when divided by that of the time that it covers.
+      # The sum leaves just the target's labels, whichever they are, and those are all that the divisor has.
       - record: instance:pmu_instructions:rate5m
         expr: |
           sum without (socket, die, numa_node, l3, core, cpu, core_type) (
             rate(pmu_instructions_total[5m]) and rate(pmu_cycles_total[5m])
           )
+          / (rate(pmu_window_seconds_total[5m]) > 0)
       - record: instance:pmu_cycles:rate5m
         expr: |
           sum without (socket, die, numa_node, l3, core, cpu, core_type) (
             rate(pmu_cycles_total[5m]) and rate(pmu_instructions_total[5m])
           )
+          / (rate(pmu_window_seconds_total[5m]) > 0)
       - record: instance:pmu_instructions_per_cycle:ratio_rate5m
         expr: instance:pmu_instructions:rate5m / (instance:pmu_cycles:rate5m > 0)
       - record: job:pmu_instructions_per_cycle:ratio_rate5m

@@ -184,6 +184,7 @@ CONTAINERS = [
 def synthetic_series():
     series = {'pmu_exporter_cgroups_watched{instance="a"}': "4x8", 'pmu_exporter_cgroups_watched{instance="b"}': "1x8",
               'pmu_exporter_cgroups_over_limit{instance="a"}': "3x8"}
+    series |= {f'pmu_window_seconds_total{{instance="{host}"}}': "1000+15x8" for host in "ab"}
     for labels, cycles, instructions, misses, backend, frontend in CONTAINERS:
         rates = {"cycles": cycles, "instructions": instructions, "topdown_slots": 4 * cycles,
                  "context_switches": cycles // 10, "page_faults": 1}
@@ -243,6 +244,40 @@ def test_workloads_dashboard_on_known_series(tmp_path):
     answers = {query.filled(top="2"): SYNTHETIC_ANSWERS[query.panel, query.letter] for query in queries("workloads")}
     answers[find_query("workloads", TABLE).filled(namespace="shop")] = of_workloads(400)
     check_known_answers(tmp_path, synthetic_series(), answers)
+
+
+def test_rates_are_exact_when_windows_and_scrapes_are_out_of_step(tmp_path):
+    """Windows of 22.5 s under scrapes of 15 s. The plain rate over the last 85 s is 10% too low."""
+    seconds = [900 + 22.5 * (2 * step // 3) for step in range(9)]
+
+    def counter(name, labels, rate, first=0, end=len(seconds)):
+        values = [str(rate * time) if first <= step < end else "_" for step, time in enumerate(seconds)]
+        return {"series": f"pmu_{name}_total{{{labels}}}", "values": " ".join(values)}
+
+    series = [
+        counter("window_seconds", 'instance="a"', 1),
+        counter("cgroup_cycles", 'instance="a",namespace="shop",pod="web"', 100),
+        # The exporter's own pod is replaced, and so is a label of its target.
+        counter("window_seconds", 'instance="b",namespace="monitoring",pod="old"', 1, end=5),
+        counter("window_seconds", 'instance="b",namespace="monitoring",pod="new"', 1, first=5),
+        counter("cgroup_cycles", 'instance="b",namespace="monitoring",pod="old",cgroup="/cron"', 40, end=5),
+        counter("cgroup_cycles", 'instance="b",namespace="monitoring",pod="new",cgroup="/cron"', 40, first=5),
+    ]
+    query = find_query("workloads", TABLE)
+    check_known_answers(tmp_path, series, {
+        query.filled(__range="85s"): {'workload="shop/web"': 100, 'workload="/cron"': 40},
+        query.filled(__range="85s", namespace="shop"): {'workload="shop/web"': 100},
+    })
+
+
+def test_a_cgroup_that_comes_or_goes_counts_for_its_part_of_the_range(tmp_path):
+    """Each has 100 cycles a second for about half of the range."""
+    series = [{"series": 'pmu_window_seconds_total{instance="a"}', "values": "1000+15x8"},
+              {"series": 'pmu_cgroup_cycles_total{instance="a",cgroup="/gone"}', "values": "9000+1500x3 stale"},
+              {"series": 'pmu_cgroup_cycles_total{instance="a",cgroup="/new"}', "values": "_x5 1500+1500x3"}]
+    query = find_query("workloads", TABLE).filled(__range="2m")
+    # Prometheus places a series' first and last moments to within half a scrape.
+    check_known_answers(tmp_path, series, {f"round({query}, 25)": {'workload="/gone"': 50, 'workload="/new"': 50}})
 
 
 def test_a_slow_host_is_compared_with_its_own_model(tmp_path):

@@ -29,7 +29,7 @@ class Queries:
         """A graph takes the gauge: a counter moves once a window, so its rate over a few scrapes would jump."""
         if self.span == STEP:
             return self._sum(f"avg_over_time({self.select(self._series(name + '_per_second'))}{STEP})")
-        return self._sum(self._counter_rate(name))
+        return self._sum(f"{self._counter_rate(name)} / on (job, instance) group_left () {self._covered_share()}")
 
     def watts(self, name: str) -> str:
         return self._sum(f"avg_over_time({self.select(self._series(name + '_watts'))}{self.span})")
@@ -53,6 +53,16 @@ class Queries:
 
     def _counter_rate(self, name: str) -> str:
         return f"rate({self.select(self._series(name + '_total'))}{self.span})"
+
+    def _covered_share(self) -> str:
+        """Each host's seconds of counting for each second of the span, by which a counter's rate becomes exact.
+
+        A cgroup's own labels are not on this series. The sum joins the series of a target that has been relabelled,
+        as when its pod was replaced.
+        """
+        of_hosts = [matcher for matcher in self.matchers.split(", ") if matcher.startswith(("job=", "instance="))]
+        seconds = f"pmu_window_seconds_total{{{', '.join(of_hosts)}}}"
+        return f"(sum by (job, instance) (rate({seconds}{self.span})) > 0)"
 
     def _series(self, name: str) -> str:
         return f"pmu_cgroup_{name}" if self.cgroups else f"pmu_{name}"
