@@ -11,6 +11,7 @@
 #include "process/held_command.h"
 #include "process/output.h"
 #include "process/signals.h"
+#include "report/exposition.h"
 #include "report/json_output.h"
 #include "report/metrics_page.h"
 #include "report/snapshot_table.h"

@@ -183,6 +183,7 @@ BoundMetric SelectionBinder::describe(const Definition& metric, const Binding& b
   BoundMetric bound{.is_vendor = metric.origin == Origin::vendor, .factor = name.unit.to_base};
   bound.formula = binding.formula != nullptr ? binding.formula->text : "";
   bound.vendor_formula = metric.vendor_formula;
+  bound.definition = &metric;
   Metric& published = bound.metric;
   published = {.name = metric.name,
                .series = std::string(context.subject.series_prefix) + name.stem,

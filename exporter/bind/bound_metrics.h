@@ -18,6 +18,7 @@ struct BoundMetric {
   std::string formula;
   std::string vendor_formula;  // What the table has, if we correct it.
   bool is_vendor = false;
+  const Definition* definition = nullptr;  // None for an event, or a name that this CPU lacks.
 
   NodeId node = 0;  // In the binder's graph.
   double factor = 1;

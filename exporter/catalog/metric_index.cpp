@@ -125,6 +125,16 @@ std::optional<TreeNode> MetricIndex::tree_node(const Definition& metric) const {
                   .name = metric.node_name.empty() ? metric.name : metric.node_name};
 }
 
+std::vector<const Definition*> MetricIndex::siblings(const Definition& metric) const {
+  std::vector<const Definition*> found;
+  std::ranges::copy_if(all_, std::back_inserter(found), [&metric](const Definition* other) {
+    return other->parent == metric.parent && other->origin == metric.origin &&
+           other->core_pmu == metric.core_pmu &&
+           (metric.parent != "" || other->breakdown == metric.breakdown);
+  });
+  return found;
+}
+
 // It follows from the text alone, so that a series has one name whatever the machine can count.
 int MetricIndex::power_of(const Definition& metric, int depth,
                           std::map<const Definition*, int>& known) const {

@@ -42,6 +42,8 @@ class MetricIndex {
 
   // Its family lacks the pmu_ or pmu_cgroup_.
   std::optional<TreeNode> tree_node(const Definition& metric) const;
+  // The nodes under the same parent, the metric itself among them.
+  std::vector<const Definition*> siblings(const Definition& metric) const;
 
  private:
   std::vector<const Definition*> named(Origin origin, std::string_view name) const;

@@ -32,6 +32,10 @@ std::string_view to_string(Reason reason) {
   return kWordings.at(static_cast<size_t>(reason)).name;
 }
 
+std::string to_string(const Unavailable& cause) {
+  return std::string(to_string(cause.reason)) + ": " + cause.detail;
+}
+
 std::string_view describe(Reason reason) {
   return kWordings.at(static_cast<size_t>(reason)).meaning;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -39,7 +40,10 @@ struct Unavailable {
   Reason reason = Reason::none;
   std::string detail;  // The cause and, where there is one, the fix.
 
-  bool operator==(const Unavailable&) const = default;
+  auto operator<=>(const Unavailable&) const = default;
 };
+
+// Such as "no_pmu: load its driver".
+std::string to_string(const Unavailable& cause);
 
 }  // namespace pmu

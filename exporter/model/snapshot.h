@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +26,8 @@ struct TreeNode {
   int level = 1;
   std::string parent;  // The `name` of the parent node; empty at level 1.
   std::string name;
+  // The names of all nodes that this CPU has under the same parent, selected or not, this one too.
+  std::vector<std::string> siblings;
 };
 
 enum class SeriesKind : uint8_t {
@@ -47,6 +51,7 @@ struct Metric {
   std::string corrected;      // Why the value differs from perf's on purpose.
 
   std::optional<TreeNode> node;
+  bool only_in_breakdown = false;  // Nobody selected it: it fills up level 1, and has no series of its own.
   std::optional<Unavailable> unavailable;  // Set if it has no value in any window of this plan.
 
   // The labels of each socket, CPU or cgroup. Never null; empty for an unavailable metric.
@@ -100,21 +105,22 @@ struct SamplerStatus {
 // The value in perf's unit and over this window.
 double display_value(const Metric& metric, double number, double window_seconds);
 
+// One for each of the metric's places.
+std::span<const Value> values_of(const Snapshot& snapshot, const Metric& metric);
+
 // Whether any place of the metric has a value.
 bool has_value(const Snapshot& snapshot, const Metric& metric);
-
-// Of the places that have a value; 1 if none has.
-double lowest_coverage(const Snapshot& snapshot, const Metric& metric);
 
 // Why the metric counts as unavailable on this host, if it does. An undefined ratio in one place, such as an
 // idle CPU or cgroup, does not count while another place has a value.
 std::optional<Unavailable> unavailability(const Snapshot& snapshot, const Metric& metric);
 
-// Whether `metric` is a node of the tree that `root` is in, and has the same labels at that place.
-bool same_tree_and_place(const Metric& metric, const Metric& root, size_t place);
+// Missing metrics are reported by cause, since one absent PMU can cost hundreds.
+using Causes = std::map<Unavailable, std::vector<const Metric*>>;
 
-// The nodes from level 1 down that hold the largest loss at one place, as indexes into the table's metrics.
-// `root` is any node of the tree. Retiring is not a loss.
-std::vector<size_t> bottleneck_path(const Snapshot& snapshot, const Metric& root, size_t place);
+// Files the metric under its cause, if it has one. A total goes unmentioned, beside its rate.
+void add_cause(Causes& causes, const Metric& metric, const std::optional<Unavailable>& cause);
+
+Causes causes_of(const Snapshot& snapshot);
 
 }  // namespace pmu

@@ -6,6 +6,7 @@
 
 #include "plan/allocator.h"
 #include "plan/batches.h"
+#include "plan/breakdowns.h"
 #include "plan/candidates.h"
 
 namespace pmu {
@@ -32,20 +33,6 @@ void apply_series_limit(std::vector<Candidate>& candidates, const Selection& sel
         fmt::format("the selection passes the limit of {} series; use a coarser scope, a lower "
                     "cgroups.limit or fewer groups",
                     kMostSeries)};
-  }
-}
-
-// With both, level 1 would be in the family twice, and stack to 2.
-void prefer_vendor_tree(std::vector<Candidate>& candidates) {
-  for (Candidate& portable : candidates) {
-    Metric& metric = portable.metric;
-    if (portable.is_vendor || !metric.node) continue;
-    const bool vendor_has_tree = std::ranges::any_of(candidates, [&](const Candidate& other) {
-      const Metric& rival = other.metric;
-      return other.is_vendor && other.is_available() && rival.node &&
-             rival.node->family == metric.node->family && rival.labels == metric.labels;
-    });
-    if (vendor_has_tree) metric.node.reset();
   }
 }
 
@@ -77,9 +64,10 @@ Plan make_plan(const Selection& selection, const Machine& machine, const KernelF
   Binder binder(machine, metric_index, facts);
   Locator locator(selection, machine.host, binder, options);
   std::vector<Candidate> candidates;
-  for (BoundMetric& bound : SelectionBinder(machine.host, metric_index, binder).bind(selection)) {
+  SelectionBinder selection_binder(machine.host, metric_index, binder);
+  for (BoundMetric& bound : selection_binder.bind(selection))
     candidates.push_back(locator.locate(std::move(bound)));
-  }
+  complete_breakdowns(candidates, metric_index, selection_binder, locator);
   apply_series_limit(candidates, selection);
 
   Plan plan{.cpu = describe_cpu(machine), .spare_counters = spare_counters_of(selection, candidates)};
@@ -88,7 +76,7 @@ Plan make_plan(const Selection& selection, const Machine& machine, const KernelF
   std::erase_if(candidates, [](const Candidate& candidate) {
     return candidate.metric.kind == SeriesKind::total && !candidate.is_available();
   });
-  prefer_vendor_tree(candidates);
+  choose_breakdowns(candidates);
   plan.batches = compile_batches(candidates, binder, allocation);
   if (options.with_savings) plan.savings = allocator.find_savings(candidates, allocation);
   plan.sets = std::move(allocation.sets);

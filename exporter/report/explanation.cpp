@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "report/page.h"
-#include "report/snapshot_table.h"
+#include "report/view.h"
 
 namespace pmu {
 namespace {
@@ -95,11 +95,8 @@ void add_rotation(Page& page, const Plan& plan, size_t set_index) {
                  fmt::format("The plan rotates: the groups take turns, so values are estimates, and each "
                              "of these CPUs is interrupted on every tick ({} ms), even when idle.",
                              set.rotation_interval_ms));
-  std::vector<std::string> anchors;
-  anchors.reserve(set.anchors.size());
-  for (const size_t anchor : set.anchors) anchors.push_back(set.events[anchor].name);
-  if (!anchors.empty())
-    page.paragraph(kIndent, fmt::format("Counts are scaled by {}.", join(anchors, " and ")));
+  const std::string anchors = join(event_names(set, set.anchors), " and ");
+  if (!anchors.empty()) page.paragraph(kIndent, fmt::format("Counts are scaled by {}.", anchors));
 
   std::vector<std::string> advice;
   for (const Saving& saving : plan.savings) {
@@ -138,7 +135,7 @@ void add_counter_set(Page& page, const Plan& plan, size_t set_index) {
     const GroupRef group{.set = set_index, .group = index};
     page.paragraph(kIndent, fmt::format("{}, counting {} of the time", group_name(plan, group),
                                         percent(set.groups[index].share)));
-    page.field(kDetailIndent, "events", join(group_events(plan, group), ", "));
+    page.field(kDetailIndent, "events", join(event_names(set, set.groups[index].members), ", "));
     page.field(kDetailIndent, "used by", join(group_users(plan, group), ", "));
   }
 }
@@ -152,8 +149,7 @@ void add_metric(Page& page, const Plan& plan, const PlannedMetric& planned) {
   page.field(kDetailIndent, "in the table", planned.vendor_formula);
   page.field(kDetailIndent, "corrected", metric.corrected);
   if (metric.unavailable) {
-    page.field(kDetailIndent, "unavailable",
-               fmt::format("{}: {}", to_string(metric.unavailable->reason), metric.unavailable->detail));
+    page.field(kDetailIndent, "unavailable", to_string(*metric.unavailable));
     return;
   }
   page.field(kDetailIndent, "scope", planned.scope_name());
@@ -224,10 +220,10 @@ std::vector<std::string> group_names(const Plan& plan, const PlannedMetric& metr
   return names;
 }
 
-std::vector<std::string> group_events(const Plan& plan, GroupRef group) {
-  const CounterSet& set = plan.sets[group.set];
+std::vector<std::string> event_names(const CounterSet& set, const std::vector<size_t>& events) {
   std::vector<std::string> names;
-  for (const size_t member : set.groups[group.group].members) names.push_back(set.events[member].name);
+  names.reserve(events.size());
+  for (const size_t event : events) names.push_back(set.events[event].name);
   return names;
 }
 

@@ -34,7 +34,7 @@ std::vector<std::string> held_capabilities(const Access& access);
 // Such as cpu#1.
 std::string group_name(const Plan& plan, GroupRef group);
 std::vector<std::string> group_names(const Plan& plan, const PlannedMetric& metric);
-std::vector<std::string> group_events(const Plan& plan, GroupRef group);
+std::vector<std::string> event_names(const CounterSet& set, const std::vector<size_t>& events);
 std::vector<std::string> group_users(const Plan& plan, GroupRef group);
 
 }  // namespace pmu

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/valid_text.h"
-#include "model/snapshot.h"
 #include "report/explanation.h"
 #include "report/listing.h"
+#include "report/view.h"
 
 namespace pmu {
 namespace {
@@ -55,16 +55,14 @@ Json unavailable_row(const Metric& metric, const Labels& place, const Unavailabl
   return row;
 }
 
-Json value_row(const Snapshot& snapshot, size_t metric_index, size_t place) {
-  const Metric& metric = snapshot.table->metrics[metric_index];
-  const double number = snapshot.values[metric.first_value + place].number;
+Json value_row(const Metric& metric, const Labels& place, const Value& value, double window_seconds) {
   return {{"name", metric.name},
           {"series", metric.series},
-          {"labels", labels_json((*metric.places)[place], metric.labels)},
-          {"value", number},
-          {"display_value", display_value(metric, number, snapshot.window_seconds)},
+          {"labels", labels_json(place, metric.labels)},
+          {"value", value.number},
+          {"display_value", display_value(metric, value.number, window_seconds)},
           {"display_unit", metric.display_unit},
-          {"coverage", lowest_coverage(snapshot, metric)},
+          {"coverage", value.coverage},
           {"corrected", text_or_null(metric.corrected)}};
 }
 
@@ -156,15 +154,14 @@ Json counter_set_json(const Plan& plan, size_t set_index) {
                 {"targets", set.targets.size()},
                 {"rotates", set.rotates},
                 {"free_counters", set.role == PmuRole::core ? Json(set.free_counters) : Json()},
-                {"anchors", Json::array()},
+                {"anchors", event_names(set, set.anchors)},
                 {"groups", Json::array()},
                 {"savings", Json::array()}};
-  for (const size_t anchor : set.anchors) document["anchors"].push_back(set.events[anchor].name);
   for (size_t index = 0; index < set.groups.size(); ++index) {
     const GroupRef group{.set = set_index, .group = index};
     document["groups"].push_back({{"name", group_name(plan, group)},
                                   {"share", set.groups[index].share},
-                                  {"events", group_events(plan, group)},
+                                  {"events", event_names(set, set.groups[index].members)},
                                   {"metrics", group_users(plan, group)}});
   }
   for (const Saving& saving : plan.savings) {
@@ -198,17 +195,14 @@ Json planned_metric_json(const Plan& plan, const PlannedMetric& planned) {
 std::string snapshot_json(const Snapshot& snapshot) {
   Rows values;
   Rows unavailable;
-  for (size_t index = 0; index < snapshot.table->metrics.size(); ++index) {
-    const Metric& metric = snapshot.table->metrics[index];
-    if (metric.kind == SeriesKind::total) continue;
+  for (const Metric& metric : snapshot.table->metrics) {
+    if (!is_listed(metric)) continue;
     if (metric.unavailable) unavailable.add(unavailable_row(metric, {}, *metric.unavailable));
-    for (size_t place = 0; place < metric.places->size(); ++place) {
-      const Reason reason = snapshot.values[metric.first_value + place].reason;
-      if (reason == Reason::none) {
-        values.add(value_row(snapshot, index, place));
+    for (const auto& [place, value] : rows_of(snapshot, metric)) {
+      if (value.reason == Reason::none) {
+        values.add(value_row(metric, place, value, snapshot.window_seconds));
       } else {
-        unavailable.add(
-            unavailable_row(metric, (*metric.places)[place], {reason, std::string(describe(reason))}));
+        unavailable.add(unavailable_row(metric, place, {value.reason, std::string(describe(value.reason))}));
       }
     }
   }

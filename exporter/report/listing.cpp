@@ -16,9 +16,7 @@ constexpr size_t kDetailIndent = 6;
 
 void add_details(Page& page, const std::string& description, const std::optional<Unavailable>& unavailable) {
   if (!description.empty()) page.paragraph(kDetailIndent, description);
-  if (!unavailable) return;
-  page.paragraph(kDetailIndent,
-                 fmt::format("unavailable, {}: {}", to_string(unavailable->reason), unavailable->detail));
+  if (unavailable) page.paragraph(kDetailIndent, "unavailable, " + to_string(*unavailable));
 }
 
 void add_entry(Page& page, const GroupOffer& group) {

@@ -5,7 +5,6 @@
 #include <new>
 
 #include "report/exposition.h"
-#include "report/text_writer.h"
 
 namespace pmu {
 namespace {
@@ -25,6 +24,7 @@ void clear_or_replace(std::shared_ptr<fmt::memory_buffer>& buffer) {
 }  // namespace
 
 Body MetricsPage::body(const Publication& publication, std::chrono::nanoseconds now, Encoding encoding) {
+  const auto start = std::chrono::steady_clock::now();
   const bool stale = is_stale(publication.sampler, now);
   if (stale || shared_revision_ != publication.revision) {
     shared_revision_.reset();
@@ -33,25 +33,22 @@ Body MetricsPage::body(const Publication& publication, std::chrono::nanoseconds 
     if (publication.sampler.window && !stale) shared_revision_ = publication.revision;
   }
   if (encoding == Encoding::gzip && !gzip_current_) compress();
+  own_series_.observe_scrape(std::chrono::steady_clock::now() - start);
   const Buffer& buffer = encoding == Encoding::gzip ? gzip_ : text_;
   return {.bytes = {buffer->data(), buffer->size()}, .owner = buffer};
 }
 
 void MetricsPage::render(const Publication& publication, bool stale) {
-  if (publication.sampler.window && publication.sampler.window->table != table_) {
-    layout_ = lay_out(*publication.sampler.window->table);
-    table_ = publication.sampler.window->table;
-  }
-  const ServerStatus server{.window_stale = stale,
-                            .reload_successful = publication.took_config(),
-                            .web_reload_successful = publication.web_reload_successful,
-                            .log_lines_dropped = publication.log_lines_dropped,
-                            .process = process_.read()};
   gzip_current_ = false;
   clear_or_replace(text_);
   TextWriter writer(*text_);
-  Exposition({.snapshot = publication.sampler.window.get(), .layout = &layout_, .server = &server})
-      .send_to(writer);
+  if (const Snapshot* snapshot = publication.sampler.window.get()) {
+    if (snapshot->table != layout_.table) layout_ = lay_out(snapshot->table);
+    if (!stale) write_values(*snapshot, layout_, writer);
+    write_window_identity(*snapshot, layout_, writer);
+  }
+  write_build_info(writer);
+  writer.add_families(own_series_.collect(publication, stale));
 }
 
 void MetricsPage::compress() {
@@ -63,14 +60,6 @@ void MetricsPage::compress() {
   gzip_->resize(libdeflate_gzip_compress(compressor_.get(), text_->data(), text_->size(), gzip_->data(),
                                          gzip_->capacity()));
   gzip_current_ = true;
-}
-
-std::string render_prometheus(const Snapshot& snapshot) {
-  const SeriesLayout layout = lay_out(*snapshot.table);
-  fmt::memory_buffer text;
-  TextWriter writer(text);
-  Exposition({.snapshot = &snapshot, .layout = &layout}).send_to(writer);
-  return fmt::to_string(text);
 }
 
 }  // namespace pmu

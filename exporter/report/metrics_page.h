@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "http/http_message.h"
-#include "report/process_usage.h"
+#include "report/own_series.h"
 #include "report/publication.h"
 #include "report/series_layout.h"
 
@@ -15,11 +15,14 @@ struct libdeflate_compressor;
 namespace pmu {
 
 // The body of /metrics. It is rendered and compressed when it is first asked for after a window, and shared
-// until the next. For one thread.
+// until the next. For one thread, but for observe_window.
 class MetricsPage {
  public:
   // `now` is by boot_clock_now.
   Body body(const Publication& publication, std::chrono::nanoseconds now, Encoding encoding);
+
+  // Any thread may call it, for each snapshot that is published.
+  void observe_window(const SamplerHealth& health) { own_series_.observe_window(health); }
 
  private:
   using Buffer = std::shared_ptr<fmt::memory_buffer>;
@@ -27,9 +30,8 @@ class MetricsPage {
   void render(const Publication& publication, bool stale);
   void compress();
 
-  ProcessMeter process_;
-  std::shared_ptr<const SeriesTable> table_;
-  SeriesLayout layout_;  // Of table_.
+  OwnSeries own_series_;
+  SeriesLayout layout_;
 
   std::optional<uint64_t> shared_revision_;  // What text_ shows, if it may be served again.
   Buffer text_;
@@ -37,8 +39,5 @@ class MetricsPage {
   bool gzip_current_ = false;
   std::shared_ptr<libdeflate_compressor> compressor_;
 };
-
-// The snapshot's series in Prometheus's text format, without the process's own.
-std::string render_prometheus(const Snapshot& snapshot);
 
 }  // namespace pmu

@@ -2,23 +2,29 @@
 
 #include <prometheus/metric_type.h>
 
-#include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "model/snapshot.h"
+#include "report/view.h"
 
 namespace pmu {
 
+// The labels of each place, as a TextWriter takes them and hashed.
+struct PreparedPlaces {
+  std::vector<std::string> texts;
+  std::vector<size_t> hashes;
+};
+
 // One metric's samples in one family: one for each place, with the place's labels and then `labels`.
 struct SampleRun {
-  enum class Source : uint8_t { number, threshold };
-
-  Source source = Source::number;
-  size_t first_value = 0;
-  std::shared_ptr<const std::vector<Labels>> places;
+  const Metric* metric = nullptr;
   Labels labels;
+  bool is_threshold = false;
+  const Tree* first_level_of = nullptr;  // Level 1 of a breakdown is served whole or not at all.
+  std::string text_of_labels;
+  const PreparedPlaces* places = nullptr;
   std::vector<bool> repeated;  // For each place: an earlier sample of the family has the same labels.
 };
 
@@ -31,17 +37,21 @@ struct FamilyLayout {
 
 // The metrics that share one sample of coverage and of unavailability.
 struct MetricSummary {
-  Labels labels;
-  std::vector<size_t> metrics;
+  std::string labels;
+  std::vector<const Metric*> metrics;
 };
 
-// All that a page needs and that stays the same from window to window. Its text is valid (valid_text.h).
+// All that a page needs and that stays the same from window to window, with its text ready for a TextWriter.
+// It points into itself, so it may be moved but not copied.
 struct SeriesLayout {
+  std::shared_ptr<const SeriesTable> table;
+  std::vector<Tree> trees;
+  std::map<const std::vector<Labels>*, PreparedPlaces> places;  // Most metrics share theirs with others.
   std::vector<FamilyLayout> families;
   std::vector<MetricSummary> summaries;
-  Labels cpu_info;
+  std::string cpu_info;
 };
 
-SeriesLayout lay_out(const SeriesTable& table);
+SeriesLayout lay_out(const std::shared_ptr<const SeriesTable>& table);
 
 }  // namespace pmu

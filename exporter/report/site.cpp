@@ -5,6 +5,7 @@
 namespace pmu {
 
 void Site::publish(SamplerStatus status) {
+  if (status.window) metrics_page_.observe_window(status.window->health);
   const std::scoped_lock lock(mutex_);
   std::swap(publication_.sampler, status);  // The old one is freed outside the lock.
   ++publication_.revision;

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <span>
+#include <ranges>
 
 #include "base/text.h"
+#include "base/valid_text.h"
 #include "base/version.h"
-#include "report/breakdown_html.h"
-#include "report/html.h"
+#include "report/bottleneck.h"
 #include "report/status_style.h"
+#include "report/view.h"
 
 namespace pmu {
 namespace {
@@ -18,6 +18,41 @@ namespace {
 constexpr size_t kMostPlacesShown = 8;
 constexpr size_t kMostNamesUnfolded = 12;
 constexpr double kLowCoverage = 0.1;
+constexpr int kDigits = 3;
+constexpr size_t kColors = 6;  // The style sheet's classes c0 to c5.
+
+// Safe in an element or a quoted attribute.
+std::string html_text(std::string_view bytes) {
+  constexpr std::string_view kMarkup = "&<>\"'";
+  std::string html;
+  for (const char letter : valid_text(bytes)) {
+    if (kMarkup.find(letter) == std::string_view::npos) {
+      html += letter;
+    } else {
+      html += fmt::format("&#{};", static_cast<int>(letter));
+    }
+  }
+  return html;
+}
+
+// The same, but a narrow screen may break it after an underscore.
+std::string html_name(std::string_view name) {
+  std::string html;
+  for (const char letter : html_text(name)) {
+    html += letter;
+    if (letter == '_') html += "<wbr>";
+  }
+  return html;
+}
+
+// Such as "socket 0, core_type atom".
+std::string html_labels(const Labels& labels) {
+  std::vector<std::string> pieces;
+  for (const auto& [name, value] : labels) {
+    if (!value.empty()) pieces.push_back(name + " " + value);
+  }
+  return html_text(join(pieces, ", "));
+}
 
 struct StateWording {
   std::string_view name;
@@ -75,12 +110,76 @@ std::string facts_html(const Snapshot& snapshot, std::chrono::nanoseconds now) {
   add("Microarchitecture", table.cpu.microarchitecture);
   const std::chrono::duration<double> age = now - snapshot.ended_at;
   add("Last window",
-      fmt::format("{} s, ended {:.0f} s ago", html_number(snapshot.window_seconds), age.count()));
+      fmt::format("{} s, ended {:.0f} s ago", format_number(snapshot.window_seconds, kDigits), age.count()));
   add("Counters", fmt::format("{} open{}", health.open_counters, health.rotating ? ", taking turns" : ""));
   if (health.cgroups && !health.cgroups->mode.empty()) {
     add("Cgroups", fmt::format("{} in {} mode", health.cgroups->watched, health.cgroups->mode));
   }
   return fmt::format("<dl id=\"cpu\" class=\"card\">{}</dl>\n", facts);
+}
+
+std::string verdict_html(const Bottleneck& bottleneck) {
+  std::vector<std::string> steps;
+  steps.reserve(bottleneck.path.size());
+  for (const Metric* step : bottleneck.path)
+    steps.push_back(fmt::format("<b>{}</b>", html_name(step->node->name)));
+  if (steps.empty()) return fmt::format(R"(<p class="bottleneck">{}</p>)", html_text(bottleneck.why_it_ends));
+  return fmt::format(R"(<p class="bottleneck">Bottleneck: {}</p><p class="note">{}</p>)", join(steps, " › "),
+                     html_text(bottleneck.why_it_ends));
+}
+
+// Level 1 as a stacked bar, and then a bar for each of its nodes, with the bottleneck's branch opened.
+std::string bars_html(const Snapshot& snapshot, const Tree& tree, size_t place,
+                      const Bottleneck& bottleneck) {
+  const std::optional<double> whole = tree.whole(snapshot, place);
+  if (!whole) return "";
+  std::string stack;
+  std::string list;
+  size_t first_level_nodes = 0;
+  for (const Metric* metric : tree.nodes) {
+    const TreeNode& node = *metric->node;
+    const Value& value = values_of(snapshot, *metric)[place];
+    const auto is_parent = [&node](const Metric* step) { return step->node->name == node.parent; };
+    if (value.reason != Reason::none || (node.level > 1 && std::ranges::none_of(bottleneck.path, is_parent)))
+      continue;
+    if (node.level == 1) ++first_level_nodes;
+    const std::string bar =
+        fmt::format(R"(<i class="c{}" style="width:{:.1f}%"></i>)", (first_level_nodes - 1) % kColors,
+                    100 * std::clamp(value.number / *whole, 0.0, 1.0));
+    if (node.level == 1) stack += bar;
+    const std::string amount = tree.has_ratios() ? fmt::format("{:.1f}%", 100 * value.number)
+                                                 : fmt::format("{:.3f} CPI", value.number);
+    list += fmt::format(R"(<div class="node{}" style="--level:{}"><span>{}</span><span>{}</span>)"
+                        R"(<div class="bar">{}</div></div>)",
+                        bottleneck.holds(*metric) ? " worst" : "", node.level - 1, html_name(node.name),
+                        amount, bar);
+  }
+  return fmt::format(R"(<div class="stack">{}</div>{})", stack, list);
+}
+
+// A card for each of the host's trees and each of its first places.
+std::string breakdown_html(const Snapshot& snapshot) {
+  std::string cards;
+  size_t left_out = 0;
+  for (const Tree& tree : find_trees(*snapshot.table)) {
+    if (tree.first_level.empty() || tree.first_level.front()->subject.has_named_rows()) continue;
+    const Metric& root = *tree.first_level.front();
+    size_t shown = 0;
+    for (size_t place = 0; place < root.places->size(); ++place) {
+      if (!tree.has_value(snapshot, place) || ++shown > kMostPlacesShown) continue;
+      const Labels labels = joined((*root.places)[place], root.labels);
+      const Bottleneck bottleneck = find_bottleneck(snapshot, tree, place);
+      cards += fmt::format(R"(<article class="card"><h3>{}</h3>{}{}</article>)",
+                           labels.empty() ? "whole system" : html_labels(labels), verdict_html(bottleneck),
+                           bars_html(snapshot, tree, place, bottleneck));
+    }
+    left_out += shown - std::min(shown, kMostPlacesShown);
+  }
+  if (cards.empty()) return "";
+  const std::string more = left_out == 0 ? "" : fmt::format(R"(<p class="note">And {} more.</p>)", left_out);
+  return fmt::format(R"(<section id="breakdown"><h2>Where the cycles go</h2><div class="cards">{}</div>{})"
+                     "</section>\n",
+                     cards, more);
 }
 
 std::string title_html(const Metric& metric) {
@@ -93,6 +192,7 @@ std::string title_html(const Metric& metric) {
   return html;
 }
 
+// The value and its coverage.
 std::string amount_html(const Metric& metric, const Value& value) {
   if (value.reason != Reason::none)
     return fmt::format(R"(<span class="note">{}</span>)", to_string(value.reason));
@@ -101,65 +201,52 @@ std::string amount_html(const Metric& metric, const Value& value) {
   const double number = in_display_unit ? display_value(metric, value.number, 1) : value.number;
   const std::string unit = in_display_unit ? html_text(metric.display_unit) : "";
   const bool flagged = value.threshold == Threshold::exceeded;
-  return fmt::format("<span{}>{}{}{}{}</span>", flagged ? R"( class="bad")" : "", flagged ? "▲ " : "",
-                     html_number(number), unit.empty() || unit == "%" ? "" : " ", unit);
+  return fmt::format(
+      "<span{}>{}{}{}{}</span><span{}>{}%</span>", flagged ? R"( class="bad")" : "", flagged ? "▲ " : "",
+      format_number(number, kDigits), unit.empty() || unit == "%" ? "" : " ", unit,
+      value.coverage < kLowCoverage ? R"( class="warn")" : "", format_number(100 * value.coverage, kDigits));
 }
 
-std::string row_html(const Snapshot& snapshot, size_t index) {
-  const Metric& metric = snapshot.table->metrics[index];
-  const size_t shown = std::min(metric.places->size(), kMostPlacesShown);
+std::string row_html(const Snapshot& snapshot, const Metric& metric) {
   std::string values;
-  for (size_t place = 0; place < shown; ++place) {
-    values += fmt::format(R"(<div class="value"><span class="note">{}</span>{}</div>)",
-                          html_labels((*metric.places)[place]),
-                          amount_html(metric, snapshot.values[metric.first_value + place]));
+  for (const auto& [place, value] : rows_of(snapshot, metric) | std::views::take(kMostPlacesShown)) {
+    values += fmt::format(R"(<div class="value"><span class="note">{}</span>{}</div>)", html_labels(place),
+                          amount_html(metric, value));
   }
-  if (shown < metric.places->size()) {
-    values += fmt::format(R"(<div class="note">and {} more</div>)", metric.places->size() - shown);
-  }
-  const double coverage = lowest_coverage(snapshot, metric);
-  return fmt::format("<tr><td title=\"{}\">{}<code>{}</code></td><td>{}</td><td{}>{}%</td></tr>\n",
-                     html_text(metric.help), title_html(metric), html_name(metric.series), values,
-                     coverage < kLowCoverage ? R"( class="warn")" : "", html_number(100 * coverage));
+  if (metric.places->size() > kMostPlacesShown)
+    values += fmt::format(R"(<div class="note">and {} more</div>)", metric.places->size() - kMostPlacesShown);
+  return fmt::format("<tr><td title=\"{}\">{}<code>{}</code></td><td>{}</td></tr>\n", html_text(metric.help),
+                     title_html(metric), html_name(metric.series), values);
 }
 
 std::string values_html(const Snapshot& snapshot) {
   std::string rows;
-  for (size_t index = 0; index < snapshot.table->metrics.size(); ++index) {
-    const Metric& metric = snapshot.table->metrics[index];
-    if (metric.kind != SeriesKind::total && has_value(snapshot, metric)) rows += row_html(snapshot, index);
+  for (const Metric& metric : snapshot.table->metrics) {
+    if (is_listed(metric) && has_value(snapshot, metric)) rows += row_html(snapshot, metric);
   }
   if (rows.empty()) return "";
   return fmt::format(
       R"(<section id="values"><h2>Current values</h2><p class="note">Coverage is the share of the window for )"
-      R"(which a metric's inputs were counted. ▲ marks a value past the vendor's threshold.</p>)"
-      R"(<div class="card"><table><tr><th>Metric</th><th>Value</th><th>Coverage</th></tr>{}</table></div>)"
+      R"(which a value's inputs were counted. ▲ marks a value past the vendor's threshold.</p>)"
+      R"(<div class="card"><table><tr><th>Metric</th><th>Value and coverage</th></tr>{}</table></div>)"
       "</section>\n",
       rows);
 }
 
-std::string names_html(const std::vector<std::string>& names) {
+std::string names_html(const std::vector<const Metric*>& metrics) {
+  const std::vector<std::string> names = names_of(metrics, title_html);
   std::string list = fmt::format(R"(<p class="note">{}</p>)", join(names, ", "));
   if (names.size() <= kMostNamesUnfolded) return list;
   return fmt::format("<details><summary>{} metrics</summary>{}</details>", names.size(), list);
 }
 
-// One card for each cause, since one missing PMU can cost hundreds of metrics.
 std::string missing_html(const Snapshot& snapshot) {
-  std::map<std::pair<Reason, std::string>, std::vector<std::string>> causes;
-  for (const Metric& metric : snapshot.table->metrics) {
-    if (metric.kind == SeriesKind::total) continue;
-    if (const auto cause = unavailability(snapshot, metric)) {
-      causes[{cause->reason, cause->detail}].push_back(title_html(metric));
-    }
-  }
-  if (causes.empty()) return "";
   std::string cards;
-  for (const auto& [cause, names] : causes) {
-    const auto& [reason, detail] = cause;
-    cards += fmt::format("<article class=\"card\"><h3>{}</h3><p>{}</p>{}</article>\n", to_string(reason),
-                         html_text(detail.empty() ? describe(reason) : detail), names_html(names));
+  for (const auto& [cause, metrics] : causes_of(snapshot)) {
+    cards += fmt::format("<article class=\"card\"><h3>{}</h3><p>{}</p>{}</article>\n",
+                         to_string(cause.reason), html_text(cause.detail), names_html(metrics));
   }
+  if (cards.empty()) return "";
   return fmt::format("<section id=\"missing\"><h2>Missing metrics</h2>{}</section>\n", cards);
 }
 

@@ -61,17 +61,15 @@ summary { color: var(--link); cursor: pointer; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: .45rem 0 .45rem 1.2rem; text-align: right; vertical-align: top; }
 th:first-child, td:first-child { padding-left: 0; text-align: left; }
-th:last-child, td:last-child { white-space: nowrap; }
 td { border-top: 1px solid var(--line); }
 td code { display: block; color: var(--soft); }
-.value { display: flex; justify-content: space-between; align-items: baseline; gap: 1rem; }
-.value .note { text-align: left; }
-.value span:last-child { flex: none; max-width: 70%; }
+.value { display: grid; grid-template-columns: 1fr fit-content(60%) 4rem; align-items: baseline; gap: 1rem; }
+.value > :first-child { text-align: left; }
 @media (max-width: 40rem) {
   header .note { display: none; }
-  tr { display: grid; grid-template-columns: 1fr auto; }
-  th:nth-child(2) { display: none; }
-  td:nth-child(2) { grid-area: 2 / 1 / 3 / 3; padding: 0 0 .5rem; border: 0; }
+  tr { display: grid; }
+  th:first-child { display: none; }
+  td:last-child { padding: 0 0 .5rem; border: 0; }
 }
 )css";
 

@@ -1,82 +1,104 @@
 #include "report/text_writer.h"
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <utility>
+
+#include "base/valid_text.h"
 
 namespace pmu {
 namespace {
 
-constexpr size_t kMostNumberBytes = 32;
+using prometheus::MetricType;
+using Digits = std::array<char, 32>;
 
-enum class Quotes : uint8_t { kept, escaped };
-
-char* put(char* out, std::string_view text) {
-  return out + text.copy(out, text.size());
-}
-
-// Writes at most twice the size of the text.
-char* put_escaped(char* out, std::string_view text, Quotes quotes) {
-  for (const char letter : text) {
-    if (letter == '\\' || letter == '\n' || (letter == '"' && quotes == Quotes::escaped)) *out++ = '\\';
-    *out++ = letter == '\n' ? 'n' : letter;
+void append_escaped(std::string& text, std::string_view bytes, bool in_quotes) {
+  for (const char letter : valid_text(bytes)) {
+    if (letter == '\\' || letter == '\n' || (letter == '"' && in_quotes)) text += '\\';
+    text += letter == '\n' ? 'n' : letter;
   }
-  return out;
 }
 
 // The shortest text that reads back as the same number, but with whole numbers in full.
-char* put_number(char* out, double number) {
+std::string_view number_text(double number, Digits& digits) {
   constexpr double kLargestWhole = 1e15;
-  if (std::abs(number) < kLargestWhole) {
-    const auto whole = static_cast<int64_t>(number);
-    if (static_cast<double>(whole) == number) return std::to_chars(out, out + kMostNumberBytes, whole).ptr;
-  }
-  return std::to_chars(out, out + kMostNumberBytes, number).ptr;
+  const bool is_whole = std::abs(number) < kLargestWhole && std::trunc(number) == number;
+  return {digits.data(), is_whole
+                             ? std::to_chars(digits.begin(), digits.end(), static_cast<int64_t>(number)).ptr
+                             : std::to_chars(digits.begin(), digits.end(), number).ptr};
+}
+
+// With one check for room, which is much of the cost of a line.
+template <typename... Pieces>
+void append(fmt::memory_buffer& text, Pieces... pieces) {
+  const size_t start = text.size();
+  text.resize(start + (std::string_view(pieces).size() + ...));
+  char* out = text.data() + start;
+  ((out += std::string_view(pieces).copy(out, std::string_view::npos)), ...);
 }
 
 }  // namespace
 
-void TextWriter::take_family(const prometheus::MetricFamily& family) {
-  constexpr size_t kFixedBytes = sizeof("# HELP  \n# TYPE  counter\n");
-  char* out = make_room((2 * (family.name.size() + family.help.size())) + kFixedBytes);
-  out = put(out, "# HELP ");
-  out = put(out, family.name);
-  *out++ = ' ';
-  out = put_escaped(out, family.help, Quotes::kept);
-  out = put(out, "\n# TYPE ");
-  out = put(out, family.name);
-  end_at(put(out, family.type == prometheus::MetricType::Counter ? " counter\n" : " gauge\n"));
+std::string help_text(std::string_view bytes) {
+  std::string text;
+  append_escaped(text, bytes, false);
+  return text;
 }
 
-void TextWriter::take_sample(const prometheus::MetricFamily& family, const prometheus::ClientMetric& sample) {
-  size_t most_bytes = family.name.size() + sizeof("} \n") + kMostNumberBytes;
-  for (const auto& [name, value] : sample.label) {
-    most_bytes += name.size() + (2 * value.size()) + sizeof(",=\"\"");
+std::string label_text(const Labels& labels) {
+  std::string text;
+  for (const auto& [name, value] : labels) {
+    text.append(text.empty() ? "" : ",").append(name).append("=\"");
+    append_escaped(text, value, true);
+    text += '"';
   }
-  char* out = put(make_room(most_bytes), family.name);
-  char separator = '{';
-  for (const auto& [name, value] : sample.label) {
-    *out++ = std::exchange(separator, ',');
-    out = put(out, name);
-    out = put(out, "=\"");
-    out = put_escaped(out, value, Quotes::escaped);
-    *out++ = '"';
+  return text;
+}
+
+void TextWriter::start_family(std::string_view name, std::string_view help, MetricType type) {
+  name_ = name;
+  help_ = help;
+  type_ = "gauge";
+  if (type == MetricType::Counter) type_ = "counter";
+  if (type == MetricType::Histogram) type_ = "histogram";
+}
+
+void TextWriter::add_sample(double number, std::string_view first_labels, std::string_view last_labels) {
+  add_line("", number, first_labels, last_labels);
+}
+
+void TextWriter::add_families(const std::vector<prometheus::MetricFamily>& families) {
+  for (const prometheus::MetricFamily& family : families) {
+    start_family(family.name, family.help, family.type);
+    for (const prometheus::ClientMetric& sample : family.metric) {
+      Labels pairs;
+      for (const auto& [name, value] : sample.label) pairs.emplace_back(name, value);
+      const std::string labels = label_text(pairs);
+      if (family.type != MetricType::Histogram) {
+        add_sample(family.type == MetricType::Counter ? sample.counter.value : sample.gauge.value, labels);
+        continue;
+      }
+      for (const auto& [count, bound] : sample.histogram.bucket) {
+        add_line("_bucket", static_cast<double>(count), labels,
+                 std::isinf(bound) ? R"(le="+Inf")" : fmt::format(R"(le="{}")", bound));
+      }
+      add_line("_sum", sample.histogram.sample_sum, labels, "");
+      add_line("_count", static_cast<double>(sample.histogram.sample_count), labels, "");
+    }
   }
-  out = put(out, sample.label.empty() ? " " : "} ");
-  const bool counter = family.type == prometheus::MetricType::Counter;
-  out = put_number(out, counter ? sample.counter.value : sample.gauge.value);
-  *out++ = '\n';
-  end_at(out);
 }
 
-char* TextWriter::make_room(size_t most_bytes) {
-  text_.reserve(text_.size() + most_bytes);
-  return text_.end();
-}
-
-void TextWriter::end_at(const char* end) {
-  text_.resize(end - text_.data());
+void TextWriter::add_line(std::string_view suffix, double number, std::string_view first_labels,
+                          std::string_view last_labels) {
+  if (!std::isfinite(number)) return;
+  if (!type_.empty()) append(text_, "# HELP ", name_, " ", help_, "\n# TYPE ", name_, " ", type_, "\n");
+  type_ = {};
+  Digits digits;
+  const std::string_view value = number_text(number, digits);
+  if (first_labels.empty() && last_labels.empty()) return append(text_, name_, suffix, " ", value, "\n");
+  const std::string_view comma = first_labels.empty() || last_labels.empty() ? "" : ",";
+  append(text_, name_, suffix, "{", first_labels, comma, last_labels, "} ", value, "\n");
 }
 
 }  // namespace pmu

@@ -25,19 +25,19 @@ std::string name_some(std::vector<std::string> names) {
 // Past a few causes for one reason, the rest share a line.
 std::map<Reason, std::vector<Gap>> find_gaps(const Plan& plan) {
   constexpr size_t kCausesShown = 4;
+  Causes causes;
+  for (const PlannedMetric& planned : plan.metrics)
+    add_cause(causes, planned.metric, planned.metric.unavailable);
   std::map<Reason, std::vector<Gap>> gaps;
-  for (const PlannedMetric& planned : plan.metrics) {
-    const std::optional<Unavailable>& why = planned.metric.unavailable;
-    if (!why) continue;
-    std::vector<Gap>& causes = gaps[why->reason];
-    auto gap = std::ranges::find(causes, why->detail, &Gap::detail);
-    if (gap == causes.end() && causes.size() <= kCausesShown) {
-      causes.push_back(
-          {causes.size() < kCausesShown ? why->detail : "`pmu-exporter explain` gives the causes"});
-      gap = causes.end();
+  for (const auto& [cause, metrics] : causes) {
+    std::vector<Gap>& shown = gaps[cause.reason];
+    if (shown.size() <= kCausesShown)
+      shown.push_back(
+          {shown.size() < kCausesShown ? cause.detail : "`pmu-exporter explain` gives the causes"});
+    std::vector<std::string>& names = shown.back().metrics;
+    for (const Metric* metric : metrics) {
+      if (std::ranges::count(names, metric->name) == 0) names.push_back(metric->name);
     }
-    std::vector<std::string>& names = (gap == causes.end() ? causes.back() : *gap).metrics;
-    if (std::ranges::count(names, planned.metric.name) == 0) names.push_back(planned.metric.name);
   }
   return gaps;
 }

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/valid_text.h"
 #include "fixtures.h"
-#include "report/metrics_page.h"
+#include "report/own_series.h"
 #include "sources/subjects.h"
 
 namespace pmu::test {
@@ -36,6 +36,7 @@ TEST_CASE("metrics that share a family are written together, without their absen
       .add({.series = "pmu_a", .help = "A.", .labels = {{"core_type", "atom"}}},
            {{9, Reason::undefined}, {0.1 + 0.2}, {NAN}, {INFINITY}})
       .add({.series = "pmu_c", .help = "C."}, {{7, Reason::undefined}});
+  window.snapshot.seconds_in_totals = 7.5;
   const std::string text = render(window);
   CHECK(text.substr(0, text.find("# HELP pmu_metric_coverage_ratio")) == R"(# HELP pmu_a A.
 # TYPE pmu_a gauge
@@ -47,7 +48,8 @@ pmu_a{socket="1",core_type="atom"} 0.30000000000000004
 pmu_b_total{socket="0"} 1000000000000
 )");
   CHECK(samples(text, "pmu_window") ==
-        "pmu_window_end_timestamp_seconds 1700000000.5\npmu_window_duration_seconds 1\n");
+        "pmu_window_seconds_total 7.5\npmu_window_end_timestamp_seconds "
+        "1700000000.5\npmu_window_duration_seconds 1\n");
   CHECK(samples(text, "pmu_cpu_info") ==
         "pmu_cpu_info{vendor=\"GenuineIntel\",model_name=\"Xeon\",microarchitecture=\"sapphirerapids\"} 1\n");
   CHECK(samples(text, "process_").empty());
@@ -87,6 +89,40 @@ pmu_vendor_threshold_exceeded{socket="1",metric="pmu_vendor_x_ratio"} 0
 )");
   CHECK(samples(text, "pmu_cgroup_vendor_threshold") ==
         "pmu_cgroup_vendor_threshold_exceeded{cgroup=\"/a\",metric=\"pmu_cgroup_vendor_x_ratio\"} 1\n");
+}
+
+TEST_CASE("level 1 is served only where it is whole, and a node that fills it up has no other series") {
+  const std::vector<std::string> both{"x", "y"};
+  Window window;
+  window.add({.series = "pmu_x", .node = {{"pmu_breakdown_ratio", 1, "", "x", both}}}, {{0.25}, {0.5}})
+      .add({.series = "pmu_breakdown_ratio",
+            .node = {{"pmu_breakdown_ratio", 1, "", "y", both}},
+            .only_in_breakdown = true},
+           {{0.75, Reason::none, Threshold::exceeded}, {0, Reason::not_scheduled}});
+  const std::string text = render(window);
+  CHECK(samples(text, "pmu_breakdown") == R"(pmu_breakdown_ratio{socket="0",level="1",parent="",name="x"} 0.25
+pmu_breakdown_ratio{socket="0",level="1",parent="",name="y"} 0.75
+)");
+  CHECK(samples(text, "pmu_metric_") == R"(pmu_metric_coverage_ratio{metric="pmu_x"} 1
+pmu_metric_unavailable{metric="pmu_breakdown_ratio",reason="not_scheduled"} 1
+)");
+  CHECK(samples(text, "pmu_vendor_threshold").empty());
+}
+
+TEST_CASE("a histogram is written as prometheus-cpp writes it") {
+  OwnSeries own;
+  own.observe_window({.windows = 1, .window_cost_seconds = 0.0625});
+  own.observe_window({.windows = 2, .window_cost_seconds = 2});
+  const auto families = own.collect({}, false);
+  fmt::memory_buffer text;
+  TextWriter(text).add_families(families);
+  const auto lines_of = [](const std::string& page) {
+    const std::string lines = samples(page, "pmu_exporter_window_cost") + samples(page, "# TYPE");
+    const std::vector<std::string_view> pieces = split(lines, '\n');
+    return std::set<std::string>(pieces.begin(), pieces.end());
+  };
+  CHECK(lines_of(fmt::to_string(text)) == lines_of(prometheus::TextSerializer().Serialize(families)));
+  CHECK(contains(fmt::to_string(text), "\npmu_exporter_window_cost_seconds_bucket{le=\"0.1\"} 1\n"));
 }
 
 TEST_CASE("a series that Prometheus would take for an earlier one is left out") {
@@ -151,25 +187,27 @@ TEST_CASE("prometheus-cpp's TextSerializer gives the same samples, and ours read
     values.push_back({values.size() % 2 == 0 ? number : static_cast<double>(random() >> (random() % 64))});
   }
   Window window;
-  window.add({.series = "pmu_a", .places = Window::places(places)}, values)
-      .add({.series = "pmu_b_total", .kind = SeriesKind::total}, {{12}});
-  const auto snapshot = window.finish();
-  const SeriesLayout layout = lay_out(*snapshot->table);
-  const auto families = Exposition({.snapshot = snapshot.get(), .layout = &layout}).Collect();
+  window.add({.series = "pmu_a", .places = Window::places(places)}, values);
+  prometheus::MetricFamily family{.name = "pmu_a", .type = prometheus::MetricType::Gauge};
+  for (size_t index = 0; index < values.size(); ++index) {
+    prometheus::ClientMetric& sample = family.metric.emplace_back();
+    for (const auto& [name, value] : places[index]) sample.label.push_back({name, valid_text(value)});
+    sample.gauge.value = values[index].number;
+  }
 
-  const std::string ours = samples(render_prometheus(*snapshot), "pmu_");
-  const std::string theirs = samples(prometheus::TextSerializer().Serialize(families), "pmu_");
+  const std::string ours = samples(render(window), "pmu_a");
+  const std::string theirs = samples(prometheus::TextSerializer().Serialize({family}), "pmu_a");
   const auto our_lines = split(ours, '\n');
   const auto their_lines = split(theirs, '\n');
   REQUIRE(our_lines.size() == their_lines.size());
-  REQUIRE(our_lines.size() > values.size());
+  REQUIRE(our_lines.size() == values.size());
   for (size_t index = 0; index < our_lines.size(); ++index) {
     const size_t start = our_lines[index].rfind(' ') + 1;
     CHECK(our_lines[index].substr(0, start) == their_lines[index].substr(0, start));
     const double number = parse_double(our_lines[index].substr(start)).value();
     CHECK(std::abs(number - parse_double(their_lines[index].substr(start)).value()) <=
           std::abs(number) * 1e-15);
-    if (index < values.size()) CHECK(number == values[index].number);
+    CHECK(number == values[index].number);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "report/listing.h"
 #include "report/page.h"
 #include "report/snapshot_table.h"
+#include "report/view.h"
 
 namespace pmu {
 namespace {
@@ -81,11 +82,14 @@ TEST_CASE("the JSON has values, absent places and absent metrics, but no totals"
 }
 
 TEST_CASE("numbers are grouped or rounded for reading") {
-  CHECK(format_number(0) == "0");
-  CHECK(format_number(0.00123456) == "0.001235");
-  CHECK(format_number(999.97) == "1,000");
-  CHECK(format_number(-1234567.8) == "-1,234,568");
-  CHECK(format_number(1e30) == "1e+30");
+  CHECK(format_number(0, 4) == "0");
+  CHECK(format_number(0.00123456, 4) == "0.001235");
+  CHECK(format_number(999.97, 4) == "1,000");
+  CHECK(format_number(-1234567.8, 4) == "-1,234,568");
+  CHECK(format_number(999.4, 3) == "999");
+  CHECK(format_number(999.6, 3) == "1,000");
+  CHECK(format_number(999.6, 4) == "999.6");
+  CHECK(format_number(1e30, 4) == "1e+30");
 }
 
 TEST_CASE("a paragraph wraps under its indent") {

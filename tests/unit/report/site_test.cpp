@@ -55,6 +55,7 @@ TEST_CASE("a window is served for three intervals") {
   test.now += 1ms;
   const std::string text = test.metrics();
   CHECK(!contains(text, "pmu_a"));
+  CHECK(!contains(text, "pmu_window_seconds_total"));
   CHECK(contains(text, "\npmu_exporter_window_stale 1\n"));
   CHECK(contains(text, "\npmu_window_end_timestamp_seconds 1700000000.5\n"));
   CHECK(!contains(test.get("/").body.bytes, "Current values"));
@@ -77,15 +78,37 @@ TEST_CASE("with no value it is ready only while paused") {
 TEST_CASE("the sampler's health and the cgroup mode are served") {
   TestSite test;
   Window window;
-  window.snapshot.health = {false, true, 2, 3, 4, 5, 6};
+  window.snapshot.health = {false, true, 2, 3, 4, 5, 6, 10};
   window.snapshot.health.cgroups = {"kernel", "permission", "", 7, 8, 9};
   test.site.publish(window.status());
   for (const std::string series :
        {"rotating 1", "open_counters 2", "event_groups 3", "windows_total 4", "plans_total 5",
-        "reopened_groups_total 6", "cgroups_watched 7", "cgroups_over_limit 8", "bpf_map_bytes 9",
-        R"(cgroup_mode_info{mode="kernel",reason="permission"} 1)"}) {
+        "reopened_groups_total 6", "sampler_failures_total 10", "cgroups_watched 7", "cgroups_over_limit 8",
+        "bpf_map_bytes 9", R"(cgroup_mode_info{mode="kernel",reason="permission"} 1)"}) {
     CHECK_MESSAGE(contains(test.metrics(), "\npmu_exporter_" + series + "\n"), series);
   }
+
+  window.snapshot.health.cgroups = {"bpf"};
+  test.site.publish(window.status());
+  CHECK(contains(test.metrics(), R"(mode="bpf")"));
+  CHECK(!contains(test.metrics(), R"(mode="kernel")"));
+  window.snapshot.health.cgroups.reset();
+  test.site.publish(window.status());
+  CHECK(!contains(test.metrics(), "cgroup"));
+}
+
+TEST_CASE("each window's cost is observed once, scraped or not, and so is each scrape's") {
+  TestSite test;
+  test.metrics();
+  test.metrics();
+  Window window;
+  for (const uint64_t number : {1, 2, 2, 3}) {
+    window.snapshot.health = {.windows = number, .window_cost_seconds = 0.25};
+    test.site.publish(window.status());
+  }
+  for (const std::string series :
+       {"window_cost_seconds_count 3", "window_cost_seconds_sum 0.75", "scrape_cost_seconds_count 2"})
+    CHECK_MESSAGE(contains(test.metrics(), "\npmu_exporter_" + series + "\n"), series);
 }
 
 TEST_CASE("scrapes of one window share a body, which a later window leaves as it is") {

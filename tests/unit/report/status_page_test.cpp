@@ -1,7 +1,6 @@
 #include "report/status_page.h"
 
 #include "fixtures.h"
-#include "report/html.h"
 
 namespace pmu::test {
 namespace {
@@ -27,6 +26,17 @@ TEST_CASE("the page names the bottleneck of each place, and opens only its branc
   CHECK(contains(html.substr(0, second), "<span>memory</span><span>25.0%</span>"));
   CHECK(contains(html.substr(second), "Bottleneck: <b>frontend</b></p>"));
   CHECK(!contains(html.substr(second), "<span>memory</span>"));
+}
+
+TEST_CASE("the page says why there is no bottleneck, and draws no stack that would not add up") {
+  Window window;
+  window.add(node(1, "", "backend"), {{0.5}, {0.5}})
+      .add(node(1, "", "frontend"), {{0.5}, {0, Reason::not_scheduled}});
+  const std::string html = page(window);
+  const size_t second = html.find("<h3>socket 1</h3>");
+  CHECK(contains(html.substr(0, second),
+                 ">No clear bottleneck: backend and frontend are within 5 points.</p><div class=\"stack\">"));
+  CHECK(contains(html.substr(second), ">No clear bottleneck: frontend has no value.</p></article>"));
 }
 
 TEST_CASE("the page shows values with coverage, and what is missing with its fix") {
@@ -62,14 +72,6 @@ TEST_CASE("markup in any name stays text") {
   CHECK(!contains(html, "<marquee"));
   CHECK(!contains(html, "\"'"));
   CHECK(contains(html, "<b>&#34;&#39;&#62;&#60;marquee&#62;&#38;</b>"));
-}
-
-TEST_CASE("numbers are short") {
-  CHECK(html_number(0) == "0");
-  CHECK(html_number(0.0012345) == "0.00123");
-  CHECK(html_number(999.4) == "999");
-  CHECK(html_number(999.6) == "1,000");
-  CHECK(html_number(-123456789.4) == "-123,456,789");
 }
 
 }  // namespace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/snapshot.h"
+
+// A snapshot as all the writers see it. What is returned here points into the snapshot and its table.
+namespace pmu {
+
+// One value of a metric.
+struct PlacedValue {
+  const Labels& place;
+  const Value& value;
+};
+
+std::vector<PlacedValue> rows_of(const Snapshot& snapshot, const Metric& metric);
+
+// Whether the user selected it. A total is implied by its rate.
+bool is_listed(const Metric& metric);
+
+// The nodes of one breakdown that have the same labels and places.
+struct Tree {
+  std::vector<const Metric*> nodes;  // Each is followed by its descendants. Never empty.
+  std::vector<const Metric*> first_level;
+
+  bool has_ratios() const { return nodes.front()->node->family.ends_with("_ratio"); }
+  // Whether any node of level 1 has a value there.
+  bool has_value(const Snapshot& snapshot, size_t place) const;
+  // What the nodes are parts of: 1, or the cycles of an instruction. None unless all of level 1 is known.
+  std::optional<double> whole(const Snapshot& snapshot, size_t place) const;
+};
+
+std::vector<Tree> find_trees(const SeriesTable& table);
+
+std::vector<std::string> names_of(const std::vector<const Metric*>& metrics,
+                                  std::string (*name_of)(const Metric&));
+
+Labels joined(Labels first, const Labels& last);
+
+// Such as "socket=0 core_type=atom".
+std::string format_labels(const Labels& labels);
+
+// With that many significant digits if it is small, or else whole and with its thousands marked.
+std::string format_number(double number, int digits);
+
+}  // namespace pmu
