@@ -162,7 +162,7 @@ void add_metrics(Page& page, const Plan& plan) {
   std::vector<const PlannedMetric*> available;
   std::vector<const PlannedMetric*> unavailable;
   for (const PlannedMetric& planned : plan.metrics) {
-    if (planned.metric.kind == SeriesKind::total) continue;
+    if (!is_listed(planned.metric)) continue;
     (planned.metric.unavailable ? unavailable : available).push_back(&planned);
   }
   page.heading(fmt::format("Metrics: {} available", available.size()));

@@ -229,8 +229,7 @@ std::string explanation_json(const Explanation& explanation) {
   for (size_t set = 0; set < plan.sets.size(); ++set)
     document["counters"].push_back(counter_set_json(plan, set));
   for (const PlannedMetric& planned : plan.metrics) {
-    if (planned.metric.kind != SeriesKind::total)
-      document["metrics"].push_back(planned_metric_json(plan, planned));
+    if (is_listed(planned.metric)) document["metrics"].push_back(planned_metric_json(plan, planned));
   }
   return dump(document, kIndented) + "\n";
 }

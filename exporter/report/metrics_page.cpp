@@ -48,7 +48,7 @@ void MetricsPage::render(const Publication& publication, bool stale) {
     write_window_identity(*snapshot, layout_, writer);
   }
   write_build_info(writer);
-  writer.add_families(own_series_.collect(publication, stale));
+  own_series_.write(publication, stale, *text_);
 }
 
 void MetricsPage::compress() {

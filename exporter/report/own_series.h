@@ -1,7 +1,6 @@
 #pragma once
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
+#include <fmt/format.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
@@ -10,14 +9,13 @@
 #include <map>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "report/process_usage.h"
 #include "report/publication.h"
 
 namespace pmu {
 
-// What a running server says about itself. Any thread may observe, and one may collect.
+// What a running server says about itself. Any thread may observe, and one may write.
 class OwnSeries {
  public:
   OwnSeries();
@@ -26,24 +24,28 @@ class OwnSeries {
   void observe_window(const SamplerHealth& health);
   void observe_scrape(std::chrono::duration<double> cost) { scrape_cost_.Observe(cost.count()); }
 
-  // A gauge that has ceased to apply is NaN, which a TextWriter leaves out.
-  std::vector<prometheus::MetricFamily> collect(const Publication& publication, bool stale);
+  void write(const Publication& publication, bool stale, fmt::memory_buffer& page);
 
  private:
-  void set_sampler(const SamplerHealth& health);
-  void set_cgroups(const CgroupHealth& health);
-  void set_process(const ProcessUsage& usage);
+  // A family of one sample, as it was last written. Most never change, and collecting the whole registry for
+  // each page would make a small one a fifth dearer.
+  struct Written {
+    std::optional<double> value;
+    prometheus::Labels labels;
+    std::string text;
+  };
 
-  // A series is registered when it first has a value. Names must be literals.
-  void set_gauge(std::string_view name, const char* help, std::optional<double> value,
-                 const prometheus::Labels& labels = {});
-  void set_counter(std::string_view name, const char* help, std::optional<double> value);
+  // The name must be a literal.
+  template <typename Kind>
+  void update(std::string_view name, const char* help, double value, const prometheus::Labels& labels,
+              fmt::memory_buffer& page);
 
   prometheus::Registry registry_;
+  prometheus::Family<prometheus::Histogram>& window_family_;
+  prometheus::Family<prometheus::Histogram>& scrape_family_;
   prometheus::Histogram& window_cost_;
   prometheus::Histogram& scrape_cost_;
-  std::map<std::pair<std::string_view, prometheus::Labels>, prometheus::Gauge*> gauges_;
-  std::map<std::string_view, prometheus::Counter*> counters_;
+  std::map<std::string_view, Written> written_;
   std::atomic<uint64_t> windows_observed_ = 0;
   ProcessMeter process_;
 };

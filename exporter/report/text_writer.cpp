@@ -80,8 +80,9 @@ void TextWriter::add_families(const std::vector<prometheus::MetricFamily>& famil
         continue;
       }
       for (const auto& [count, bound] : sample.histogram.bucket) {
-        add_line("_bucket", static_cast<double>(count), labels,
-                 std::isinf(bound) ? R"(le="+Inf")" : fmt::format(R"(le="{}")", bound));
+        Digits digits;
+        const std::string_view limit = std::isinf(bound) ? "+Inf" : number_text(bound, digits);
+        add_line("_bucket", static_cast<double>(count), labels, std::string("le=\"").append(limit) + '"');
       }
       add_line("_sum", sample.histogram.sample_sum, labels, "");
       add_line("_count", static_cast<double>(sample.histogram.sample_count), labels, "");

@@ -1,5 +1,7 @@
 #include "report/exposition.h"
 
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
 #include <bit>
@@ -10,7 +12,6 @@
 #include "base/text.h"
 #include "base/valid_text.h"
 #include "fixtures.h"
-#include "report/own_series.h"
 #include "sources/subjects.h"
 
 namespace pmu::test {
@@ -110,19 +111,19 @@ pmu_metric_unavailable{metric="pmu_breakdown_ratio",reason="not_scheduled"} 1
 }
 
 TEST_CASE("a histogram is written as prometheus-cpp writes it") {
-  OwnSeries own;
-  own.observe_window({.windows = 1, .window_cost_seconds = 0.0625});
-  own.observe_window({.windows = 2, .window_cost_seconds = 2});
-  const auto families = own.collect({}, false);
+  prometheus::Registry registry;
+  auto& family = prometheus::BuildHistogram().Name("cost").Help("A cost.").Register(registry);
+  auto& histogram = family.Add({{"kind", "a"}}, prometheus::Histogram::BucketBoundaries{0.5, 1});
+  histogram.Observe(0.75);
+  histogram.Observe(2);
   fmt::memory_buffer text;
-  TextWriter(text).add_families(families);
+  TextWriter(text).add_families(registry.Collect());
   const auto lines_of = [](const std::string& page) {
-    const std::string lines = samples(page, "pmu_exporter_window_cost") + samples(page, "# TYPE");
-    const std::vector<std::string_view> pieces = split(lines, '\n');
-    return std::set<std::string>(pieces.begin(), pieces.end());
+    const std::vector<std::string_view> lines = split(page, '\n');
+    return std::set<std::string>(lines.begin(), lines.end());
   };
-  CHECK(lines_of(fmt::to_string(text)) == lines_of(prometheus::TextSerializer().Serialize(families)));
-  CHECK(contains(fmt::to_string(text), "\npmu_exporter_window_cost_seconds_bucket{le=\"0.1\"} 1\n"));
+  CHECK(lines_of(fmt::to_string(text)) ==
+        lines_of(prometheus::TextSerializer().Serialize(registry.Collect())));
 }
 
 TEST_CASE("a series that Prometheus would take for an earlier one is left out") {
