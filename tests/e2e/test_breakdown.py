@@ -47,7 +47,8 @@ def test_a_node_is_not_the_bottleneck_for_being_the_largest_selected(pmu, groups
 
 
 def test_the_path_ends_above_nodes_that_are_under_their_thresholds(pmu):
-    atom = table(pmu.on("alderlake", cores=1), "TopdownL3", "--scope=system").split("core_type=atom")[1].split("\n\n")[0]
+    text = table(pmu.on("alderlake", cores=1), "TopdownL3", "--scope=system")
+    atom = text.split("core_type=atom")[1].split("\n\n")[0]
     assert ROW.findall(atom) == ["tma_backend_bound", "tma_resource_bound"]
     assert "No clear bottleneck within tma_resource_bound: no loss passes its threshold." in atom
 
