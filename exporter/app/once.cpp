@@ -13,7 +13,6 @@
 #include "process/signals.h"
 #include "report/exposition.h"
 #include "report/json_output.h"
-#include "report/metrics_page.h"
 #include "report/snapshot_table.h"
 #include "sampler/measure.h"
 #include "settings/setup.h"

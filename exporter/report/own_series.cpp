@@ -82,6 +82,8 @@ void OwnSeries::write(const Publication& publication, bool stale, fmt::memory_bu
         publication.took_config());
   gauge("pmu_exporter_web_config_last_reload_successful",
         "0 if the web config or a certificate was last refused.", publication.web_reload_successful);
+  counter("pmu_exporter_log_lines_dropped_total", "Log lines that stderr did not take.",
+          publication.log_lines_dropped);
   TextWriter(page).add_families(window_family_.Collect());
   TextWriter(page).add_families(scrape_family_.Collect());
 
