@@ -39,6 +39,13 @@ void Totals::show(Snapshot& snapshot) {
   snapshot.seconds_in_totals = seconds_;
 }
 
+void Totals::drop_carried() {
+  for (Current& current : current_) current.total.carried = 0;
+  for (auto& [series, places] : totals_) {
+    for (auto& [place, total] : places) total.carried = 0;
+  }
+}
+
 void Totals::follow(const std::shared_ptr<const SeriesTable>& table) {
   if (table == table_) return;
   for (const Current& current : current_) *current.home = current.total;

@@ -17,6 +17,8 @@ class Totals {
   void carry_to_window_end(const Snapshot& part);
   void advance(Snapshot& window, double counted_seconds);
   void show(Snapshot& snapshot);
+  // For a window that is lost: the totals must hold no count whose time they lack.
+  void drop_carried();
 
  private:
   struct Total {

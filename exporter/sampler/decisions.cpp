@@ -56,6 +56,9 @@ void take(SamplerState& state, const happened::PauseAsked& event, const Moment& 
 
 void take(SamplerState& state, const happened::WindowRead& event, const Moment& now) {
   state.fresh_until = now.since_boot + kFreshIntervals * state.interval;
+  // A read that outlasts the interval must not be followed by the next at once, or no order is ever taken.
+  if (state.window_just_began && now.steady >= state.window_end)
+    state.window_end = next_window_end(state, now.steady);
   if (event.machine_changed) want_plan(state, Forget::everything);
   if (event.starving) want_plan(state, Forget::nothing);
 }

@@ -152,6 +152,7 @@ bool Pipeline::has_refusals_to_retry() const {
 Snapshot Pipeline::read(WindowKind kind, Findings& findings) {
   const Moment end = kernel_.now();
   if (kind == WindowKind::dropped) {
+    totals_.drop_carried();
     for (const std::shared_ptr<OpenSet>& set : run_->sets)
       std::ranges::fill(set->table().groups, GroupReading{.valid = false});
   }
@@ -205,6 +206,7 @@ void Pipeline::close() {
   if (run_) last_plan_ = std::move(run_->plan);
   run_.reset();
   window_start_.reset();
+  totals_.drop_carried();
 }
 
 Snapshot Pipeline::give_up(const Unavailable& why) {

@@ -72,6 +72,7 @@ happened::WindowRead Sampler::read_window(WindowKind kind) {
   Findings findings;
   status_.window = std::make_shared<const Snapshot>(pipeline_.read(kind, findings));
   status_.failure.clear();
+  if (findings.changed_machine && next_setup_) next_setup_->machine = kernel_.read_machine(next_setup_->job);
   if (findings.changed_machine) setup_.machine = std::move(*findings.changed_machine);
   return {.machine_changed = findings.changed_machine.has_value(), .starving = findings.starving.has_value()};
 }

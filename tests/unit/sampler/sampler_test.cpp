@@ -220,6 +220,45 @@ TEST_CASE_FIXTURE(Scenario, "after a stall there is one long window, and the pha
   CHECK(windows[2]->seconds_in_totals == 61);
 }
 
+TEST_CASE_FIXTURE(Scenario, "reads that outlast the interval leave time for orders") {
+  start(usual(100ms));
+  int slow_reads = 1000;
+  system.on_read = [&] { system.pass(--slow_reads > 0 ? 20ms : 0ms); };
+  wait(100ms);
+  CHECK(windows.size() == 1);
+  set_paused(true);
+  CHECK(system.open_hardware_groups() == 0);
+  CHECK(slow_reads > 0);
+}
+
+TEST_CASE_FIXTURE(Scenario, "a reload that waits for the window's end is planned for the CPUs of that time") {
+  system.set_online(5, false);
+  start(usual());
+  wait(15500ms);
+  reload(with_branches());
+  system.set_online(5, true);
+  wait(2s);
+  CHECK(has(kBranches));
+  CHECK(value(kCycles).number == exactly(kHostRate));
+}
+
+TEST_CASE_FIXTURE(Scenario, "a lost window adds to no total, not even what was counted before a reload") {
+  start(usual());
+  wait(10s);
+  reload(with_branches());
+  wait(3s);
+  SUBCASE("by a suspend") {
+    system.now.since_boot += 1h;
+  }
+  SUBCASE("by an error") {
+    system.on_read = [] { throw std::runtime_error("a mishap"); };
+  }
+  wait(3s);
+  system.on_read = [] {};
+  wait(30s);
+  CHECK(value(kFaults).number == exactly(status.window->seconds_in_totals * kHostRate));
+}
+
 TEST_CASE_FIXTURE(Scenario, "a reload that cannot be planned leaves the old settings counting") {
   start(usual());
   wait(5s);
