@@ -108,7 +108,8 @@ class Service {
     if (paused_) log_pause();
     sampler_.emplace(setup, paused_, [this](const SamplerStatus& status) {
       site_.publish(status);
-      manager_.feed_watchdog();
+      // After a refusal the old windows go on, which may be longer than the config's.
+      manager_.feed_watchdog(status.refused_job ? status.fresh_until - boot_clock_now() : Duration(0));
     });
     manager_.ready(interval_);
     malloc_trim(0);

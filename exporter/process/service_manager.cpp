@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace pmu {
 namespace {
@@ -18,14 +19,17 @@ ServiceManager::ServiceManager() {
   if (sd_watchdog_enabled(0, &unit_watchdog_microseconds_) <= 0) unit_watchdog_microseconds_ = 0;
 }
 
-void ServiceManager::ready(std::chrono::nanoseconds interval) const {
+std::string ServiceManager::period_line() const {
+  if (unit_watchdog_microseconds_ == 0) return "";
   // Three windows, after which the values count as stale, and time to replan on a large, busy machine.
-  const uint64_t period = to_microseconds(3 * interval + std::chrono::seconds(10));
-  std::string message = "READY=1";
-  if (unit_watchdog_microseconds_ > 0) {
-    message += fmt::format("\nWATCHDOG_USEC={}", std::max(period, unit_watchdog_microseconds_));
-  }
-  sd_notify(0, message.c_str());
+  const uint64_t period = to_microseconds(std::max(3 * interval_, least_wait_) + std::chrono::seconds(10));
+  return fmt::format("\nWATCHDOG_USEC={}", std::max(period, unit_watchdog_microseconds_));
+}
+
+void ServiceManager::ready(std::chrono::nanoseconds interval) {
+  const std::scoped_lock lock(mutex_);
+  interval_ = interval;
+  sd_notify(0, ("READY=1" + period_line()).c_str());
 }
 
 void ServiceManager::reloading() const {
@@ -37,8 +41,11 @@ void ServiceManager::stopping() const {
   sd_notify(0, "STOPPING=1");
 }
 
-void ServiceManager::feed_watchdog() const {
-  if (unit_watchdog_microseconds_ > 0) sd_notify(0, "WATCHDOG=1");
+void ServiceManager::feed_watchdog(std::chrono::nanoseconds least_wait) {
+  if (unit_watchdog_microseconds_ == 0) return;
+  const std::scoped_lock lock(mutex_);
+  const bool period_changes = std::exchange(least_wait_, least_wait) != least_wait;
+  sd_notify(0, ("WATCHDOG=1" + (period_changes ? period_line() : "")).c_str());
 }
 
 }  // namespace pmu
