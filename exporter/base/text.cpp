@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -67,12 +68,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string joined;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) joined += separator;
-    joined += piece;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::optional<uint64_t> parse_unsigned(std::string_view text) {

@@ -47,23 +47,15 @@ Descriptor open_switch_event(int cpu) {
 
 }  // namespace
 
-// Closing the map of counters empties it (perf_event_fd_array_release), though the program outlives it.
-void BpfProgram::CloseObject::operator()(bpf_object* object) const {
-  bpf_object__close(object);
-}
-
-void BpfProgram::Unmap::operator()(uint64_t* words) const {
-  munmap(words, bytes);
-}
-
 BpfProgram::BpfProgram(const std::vector<WantedGroup>& groups, BpfLayout layout, bool cgroup_v1)
-    : layout_(std::move(layout)), totals_(nullptr, Unmap{layout_.total_words() * sizeof(uint64_t)}) {
+    : layout_(std::move(layout)) {
   load(cgroup_v1);
   fill_maps(groups);
-  void* totals = mmap(nullptr, totals_.get_deleter().bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+  const size_t bytes = layout_.total_words() * sizeof(uint64_t);
+  void* totals = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                       map_descriptor("totals"), 0);
   require(totals != MAP_FAILED, "mapping the BPF program's totals");
-  totals_.reset(static_cast<uint64_t*>(totals));
+  totals_.reset(static_cast<uint64_t*>(totals), [bytes](uint64_t* words) { munmap(words, bytes); });
   attach();
 }
 
@@ -78,8 +70,9 @@ void BpfProgram::load(bool cgroup_v1) {
   bpf_object_open_opts options{};
   options.sz = sizeof options;
   options.object_name = "pmu";
-  object_.reset(bpf_object__open_mem(image.data(), image.size(), &options));
-  require(object_ != nullptr, "opening the BPF program");
+  bpf_object* object = bpf_object__open_mem(image.data(), image.size(), &options);
+  require(object != nullptr, "opening the BPF program");
+  object_.reset(object, bpf_object__close);
 
   const BpfShape& shape = layout_.shape;
   const std::array<std::pair<const char*, size_t>, 7> sizes{{

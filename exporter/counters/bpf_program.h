@@ -26,8 +26,6 @@ class BpfProgram {
   };
 
   BpfProgram(const std::vector<WantedGroup>& groups, BpfLayout layout, bool cgroup_v1);
-  BpfProgram(const BpfProgram&) = delete;
-  BpfProgram& operator=(const BpfProgram&) = delete;
   ~BpfProgram();
 
   const BpfLayout& layout() const { return layout_; }
@@ -40,14 +38,6 @@ class BpfProgram {
   Collected collect(std::span<uint64_t> rows);
 
  private:
-  struct CloseObject {
-    void operator()(bpf_object* object) const;
-  };
-  struct Unmap {
-    size_t bytes;
-    void operator()(uint64_t* words) const;
-  };
-
   void load(bool cgroup_v1);
   void fill_maps(const std::vector<WantedGroup>& groups);
   void attach();
@@ -56,8 +46,9 @@ class BpfProgram {
   std::span<uint64_t> shard(size_t half, size_t index) const;
 
   BpfLayout layout_;
-  std::unique_ptr<bpf_object, CloseObject> object_;
-  std::unique_ptr<uint64_t, Unmap> totals_;
+  // Closing the map of counters empties it (perf_event_fd_array_release), though the program outlives it.
+  std::shared_ptr<bpf_object> object_;
+  std::shared_ptr<uint64_t> totals_;
   std::vector<Descriptor> switch_events_;
   uint64_t current_half_ = 0;
 };

@@ -15,8 +15,6 @@ namespace pmu {
 class HeldCommand {
  public:
   explicit HeldCommand(const std::vector<std::string>& arguments);
-  HeldCommand(const HeldCommand&) = delete;
-  HeldCommand& operator=(const HeldCommand&) = delete;
   // A command that was never let go is not run.
   ~HeldCommand();
 

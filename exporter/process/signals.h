@@ -34,8 +34,6 @@ class UnblockedSignals {
 class Interruptions {
  public:
   explicit Interruptions(std::chrono::milliseconds period);
-  Interruptions(const Interruptions&) = delete;
-  Interruptions& operator=(const Interruptions&) = delete;
   ~Interruptions();
 
  private:

@@ -11,12 +11,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "model/snapshot.h"
+#include "model/clock.h"
 
 namespace pmu {
 namespace {
-
-using Seconds = std::chrono::duration<double>;
 
 constexpr const char* kDescriptorFolder = "/proc/self/fd";
 
@@ -33,8 +31,8 @@ std::optional<double> read_start_timestamp() {
   const auto fields = split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
   const auto since_boot = scaled_field(fields, kStartField, 1 / static_cast<double>(sysconf(_SC_CLK_TCK)));
   if (!since_boot) return std::nullopt;
-  const Seconds booted = std::chrono::system_clock::now().time_since_epoch() - boot_clock_now();
-  return std::round((booted.count() + *since_boot) * 100) / 100;
+  const Moment now = read_clocks();
+  return std::round((to_seconds(now.wall - now.since_boot) + *since_boot) * 100) / 100;
 }
 
 std::optional<double> count_descriptors(const Descriptor& folder) {
@@ -59,7 +57,7 @@ ProcessUsage ProcessMeter::read() const {
                      .start_timestamp_seconds = start_timestamp_seconds_};
   if (timespec used{}; clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) == 0) {
     usage.cpu_seconds =
-        Seconds(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec)).count();
+        to_seconds(std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec));
   }
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) usage.descriptor_limit = limit.rlim_cur;
 

@@ -12,23 +12,19 @@ namespace pmu {
 class SamplerThread {
  public:
   SamplerThread(const Setup& setup, bool paused, Sampler::Publish publish);
-  SamplerThread(const SamplerThread&) = delete;
-  SamplerThread& operator=(const SamplerThread&) = delete;
-  ~SamplerThread();
 
   // These two return at once, and may be called from any thread.
   void reconfigure(Setup setup);
   void set_paused(bool paused);
 
  private:
-  void run();
+  void run(const std::stop_token& stop);
 
   Sampler sampler_;
   std::mutex mutex_;
-  std::condition_variable wake_;
+  std::condition_variable_any wake_;
   Sampler::Orders orders_;
-  bool stop_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace pmu

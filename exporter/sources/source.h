@@ -30,9 +30,6 @@ struct SourceSetup {
 // The rows of one subject, window by window.
 class Source {
  public:
-  Source() = default;
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
   // Called once, just after its sets have started.

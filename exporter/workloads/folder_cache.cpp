@@ -14,24 +14,21 @@
 namespace pmu {
 namespace {
 
-struct Changes {
-  std::set<int> watches;
-  bool some_were_lost = false;
-};
+// What inotify names in place of a watch when it has lost events.
+constexpr int kOverflow = -1;
 
-Changes take_changes(int inotify) {
-  Changes changes;
+std::set<int> take_changed_watches(int inotify) {
+  std::set<int> watches;
   std::array<char, 16384> buffer;
   ssize_t size = 0;
   while ((size = read(inotify, buffer.data(), buffer.size())) > 0) {
     inotify_event event{};
     for (size_t offset = 0; offset < static_cast<size_t>(size); offset += sizeof event + event.len) {
       std::memcpy(&event, &buffer[offset], sizeof event);
-      changes.watches.insert(event.wd);
-      if ((event.mask & IN_Q_OVERFLOW) != 0) changes.some_were_lost = true;
+      watches.insert(event.wd);
     }
   }
-  return changes;
+  return watches;
 }
 
 std::optional<std::vector<FolderCache::Entry>> read_entries(const std::string& path,
@@ -66,10 +63,10 @@ const std::vector<FolderCache::Entry>& FolderCache::list(uint64_t id, const std:
 }
 
 bool FolderCache::refresh() {
-  const Changes changes = take_changes(inotify_.get());
+  const std::set<int> watches = take_changed_watches(inotify_.get());
   bool changed = false;
   for (auto& [key, listing] : listings_) {
-    if (listing.watch < 0 || changes.some_were_lost || changes.watches.contains(listing.watch)) {
+    if (listing.watch < 0 || watches.contains(kOverflow) || watches.contains(listing.watch)) {
       changed |= read_again(listing);
     }
   }

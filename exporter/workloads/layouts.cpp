@@ -10,6 +10,7 @@ namespace pmu {
 namespace {
 
 constexpr std::string_view kAnyNames = "**";
+constexpr std::string_view kHexadecimal = "0123456789abcdef";
 constexpr size_t kContainerIdLength = 64;
 // The kubelet cuts the names of its links to 255 bytes, and the id is what suffers.
 constexpr size_t kShortestCutId = 8;
@@ -17,13 +18,8 @@ constexpr size_t kShortestCutId = 8;
 // /system.slice/docker-ID.scope/kubelet.slice/kubelet-kubepods.slice.
 constexpr int kDeepestTreeStart = 4;
 
-bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
-}
-
-bool is_hexadecimal(std::string_view text) {
-  return std::ranges::all_of(
-      text, [](char letter) { return is_digit(letter) || (letter >= 'a' && letter <= 'f'); });
+bool consists_of(std::string_view text, std::string_view letters) {
+  return text.find_first_not_of(letters) == std::string_view::npos;
 }
 
 std::string_view last_name(std::string_view path) {
@@ -50,7 +46,7 @@ std::optional<std::string_view> id_in_name(std::string_view name) {
   const std::string_view prefix = name.substr(0, name.size() - kContainerIdLength);
   const std::string_view id = name.substr(prefix.size());
   const bool stands_apart = prefix.empty() || prefix.ends_with('-') || prefix.ends_with(':');
-  if (!stands_apart || !is_hexadecimal(id)) return std::nullopt;
+  if (!stands_apart || !consists_of(id, kHexadecimal)) return std::nullopt;
   return id;
 }
 
@@ -65,7 +61,7 @@ bool is_parent_of_jobs(std::string_view path) {
 bool is_sluid(std::string_view name) {
   constexpr size_t kLength = 14;
   return name.size() == kLength && name.starts_with('s') &&
-         name.find_first_not_of("0123456789ABCDEFGHJKMNPQRSTVWXYZ", 1) == std::string_view::npos;
+         consists_of(name.substr(1), "0123456789ABCDEFGHJKMNPQRSTVWXYZ");
 }
 
 // systemd's names hold backslashes (\x2d), so those escape nothing.
@@ -122,7 +118,7 @@ std::optional<std::string_view> slurm_job(std::string_view path) {
   if (is_sluid(name)) return name;
   if (!name.starts_with(kJob) || name == kJob) return std::nullopt;
   const std::string_view number = name.substr(kJob.size());
-  if (!std::ranges::all_of(number, is_digit)) return std::nullopt;
+  if (!consists_of(number, "0123456789")) return std::nullopt;
   return number;
 }
 
@@ -139,7 +135,7 @@ void ContainerNames::add_link(std::string_view name) {
   const std::string_view id = name.substr(dash + 1);
   // Kubernetes allows no underscore in any of the three names.
   const auto names = split(name.substr(0, dash), '_');
-  if (names.size() != 3 || !is_hexadecimal(id)) return;
+  if (names.size() != 3 || !consists_of(id, kHexadecimal)) return;
   by_id_.emplace(id, Labels{{"namespace", std::string(names[1])},
                             {"pod", std::string(names[0])},
                             {"container", std::string(names[2])}});
