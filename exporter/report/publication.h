@@ -2,8 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
-#include <memory>
 #include <optional>
+#include <string_view>
 
 #include "model/snapshot.h"
 
@@ -20,16 +20,18 @@ struct Publication {
   bool took_config() const { return reload_successful && !sampler.refused_job; }
 };
 
-enum class Readiness : uint8_t { ready, paused, starting, stale, no_values };
+// The state of the service, in the words of the readiness probe and of the status page.
+struct Readiness {
+  bool is_ready = false;
+  std::string_view answer;  // It tells the state and nothing else, since anybody may ask for it.
+  std::string_view name;
+  std::string_view tone;  // A class of the style sheet.
+  std::string_view notice;
+};
 
 // Whether the window is too old to be served. `now` is by boot_clock_now.
 bool is_stale(const SamplerStatus& sampler, std::chrono::nanoseconds now);
 
 Readiness readiness(const SamplerStatus& sampler, std::chrono::nanoseconds now);
-
-bool is_ready(Readiness readiness);
-
-// A line that tells the state and nothing else, since anybody may ask for it.
-std::string_view describe(Readiness readiness);
 
 }  // namespace pmu

@@ -37,7 +37,7 @@ Response Site::answer(const Request& request, std::chrono::nanoseconds now) {
   if (request.path == kHealthyPath) return text_response(Status::ok, "Healthy.\n");
   if (request.path == kReadyPath) {
     const Readiness state = readiness(publication().sampler, now);
-    return text_response(is_ready(state) ? Status::ok : Status::service_unavailable, describe(state));
+    return text_response(state.is_ready ? Status::ok : Status::service_unavailable, state.answer);
   }
   const auto html =
       std::make_shared<const std::string>(render_status_page(publication(), telemetry_path_, now));

@@ -54,40 +54,17 @@ std::string html_labels(const Labels& labels) {
   return html_text(join(pieces, ", "));
 }
 
-struct StateWording {
-  std::string_view name;
-  std::string_view tone;  // A class of the style sheet.
-  std::string_view notice;
-};
-
-StateWording wording(Readiness state) {
-  switch (state) {
-    case Readiness::ready:
-      return {"ready", "good", ""};
-    case Readiness::paused:
-      return {"paused", "warn", "The hardware counters are released until the pause folder is empty."};
-    case Readiness::starting:
-      return {"starting", "warn", "The first window has not ended. Reload this page in a moment."};
-    case Readiness::stale:
-      return {"stale", "bad", "The last window is older than three intervals, so no value is served."};
-    case Readiness::no_values:
-      return {"no values", "bad", "No selected metric has a value."};
-  }
-  return {};
-}
-
 std::string notice(std::string_view tone, std::string_view text) {
   return fmt::format("<p class=\"card notice {}\">{}</p>\n", tone, text);
 }
 
-std::string header_html(const Publication& publication, Readiness state, std::string_view telemetry_path) {
-  const StateWording words = wording(state);
+std::string header_html(const Publication& publication, const Readiness& state, std::string_view telemetry_path) {
   // The link is relative, so that it works behind a proxy that adds a prefix.
   std::string html = fmt::format(
       R"(<header><h1>pmu-exporter</h1><span class="note">{}</span><span id="state" class="{}">{}</span>)"
       R"(<nav><a href=".{}">Metrics</a></nav></header>)",
-      html_text(version()), words.tone, words.name, html_text(telemetry_path));
-  if (!words.notice.empty()) html += notice(words.tone, words.notice);
+      html_text(version()), state.tone, state.name, html_text(telemetry_path));
+  if (!state.notice.empty()) html += notice(state.tone, state.notice);
   if (!publication.sampler.failure.empty()) html += notice("bad", html_text(publication.sampler.failure));
   if (!publication.took_config()) {
     html += notice("bad", "The config file was refused, and the previous settings run on. See the log.");
@@ -119,10 +96,7 @@ std::string facts_html(const Snapshot& snapshot, std::chrono::nanoseconds now) {
 }
 
 std::string verdict_html(const Bottleneck& bottleneck) {
-  std::vector<std::string> steps;
-  steps.reserve(bottleneck.path.size());
-  for (const Metric* step : bottleneck.path)
-    steps.push_back(fmt::format("<b>{}</b>", html_name(step->node->name)));
+  const std::vector<std::string> steps = names_of(bottleneck.path, [](const Metric& step) { return fmt::format("<b>{}</b>", html_name(step.node->name)); });
   if (steps.empty()) return fmt::format(R"(<p class="bottleneck">{}</p>)", html_text(bottleneck.why_it_ends));
   return fmt::format(R"(<p class="bottleneck">Bottleneck: {}</p><p class="note">{}</p>)", join(steps, " › "),
                      html_text(bottleneck.why_it_ends));
