@@ -55,20 +55,17 @@ void Sampler::follow(SamplerEvent event) {
     publish();
     if (decision.step == Step::wait) return;
     try {
-      event = perform(decision);
+      event = decision.step == Step::plan ? SamplerEvent(plan(decision.forget)) : read_window(decision.step);
     } catch (const std::exception& error) {
       event = fail(error);
     }
   }
 }
 
-SamplerEvent Sampler::perform(const Decision& decision) {
-  if (decision.step == Step::plan) return plan(decision.forget);
-  if (decision.step == Step::show_early_window) return read_window(WindowKind::early);
-  return read_window(decision.step == Step::drop_window ? WindowKind::dropped : WindowKind::whole);
-}
-
-happened::WindowRead Sampler::read_window(WindowKind kind) {
+happened::WindowRead Sampler::read_window(Step step) {
+  WindowKind kind = WindowKind::whole;
+  if (step == Step::show_early_window) kind = WindowKind::early;
+  if (step == Step::drop_window) kind = WindowKind::dropped;
   Findings findings;
   status_.window = std::make_shared<const Snapshot>(pipeline_.read(kind, findings));
   status_.failure.clear();

@@ -30,8 +30,7 @@ class Sampler {
 
  private:
   void follow(SamplerEvent event);
-  SamplerEvent perform(const Decision& decision);
-  happened::WindowRead read_window(WindowKind kind);
+  happened::WindowRead read_window(Step step);
   happened::Planned plan(Forget forget);
   happened::Failed fail(const std::exception& error);
   void publish();

@@ -1,5 +1,3 @@
-#include "sources/cgroup_source.h"
-
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
@@ -8,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "sources/source.h"
 #include "sources/subjects.h"
 #include "workloads/finder.h"
 #include "workloads/hierarchy.h"
@@ -164,32 +163,7 @@ class CgroupSource final : public Source {
     for (ReadingTable& table : tables_) table.reset(roster_.rows()->size());
   }
 
-  void set_up();
-  void start_counting(std::vector<WantedGroup> groups);
-  void choose_counters(const CgroupCountersOptions& options);
-  void follow_cgroups();
-  void report_missed_switches();
-
-  const Kernel& kernel_;
-  CgroupSettings settings_;
-  Access access_;
-  std::vector<Share> shares_;
-  size_t descriptor_budget_;
-  uint64_t reopenings_ = 0;  // Of the shared sets, when their descriptors were borrowed.
-
-  Hierarchy hierarchy_;
-  std::optional<CgroupFinder> finder_;
-  std::unique_ptr<CgroupCounters> counters_;  // Null if nothing can be counted.
-  size_t limit_ = 0;
-  Roster roster_{0};
-  std::vector<ReadingTable> tables_;  // For each share.
-  Duration counted_since_{0};
-  CgroupHealth health_;
-  bool some_were_refused_ = false;
-  bool warned_of_missed_switches_ = false;
-};
-
-void CgroupSource::set_up() {
+void set_up() {
   counters_.reset();
   roster_ = Roster(0);
   health_ = {};
@@ -214,7 +188,7 @@ void CgroupSource::set_up() {
   }
 }
 
-void CgroupSource::start_counting(std::vector<WantedGroup> groups) {
+void start_counting(std::vector<WantedGroup> groups) {
   kernel_.check_countable(hierarchy_.folder, groups.front().cpus.front().cpu);
   finder_.emplace(settings_, hierarchy_.folder);
   finder_->refresh();
@@ -234,7 +208,7 @@ void CgroupSource::start_counting(std::vector<WantedGroup> groups) {
   follow_cgroups();
 }
 
-void CgroupSource::choose_counters(const CgroupCountersOptions& options) {
+void choose_counters(const CgroupCountersOptions& options) {
   if (settings_.mode == CgroupMode::kernel) {
     health_.mode_reason = "configured";
     health_.mode_detail = "The config sets cgroups.mode to kernel.";
@@ -259,7 +233,7 @@ void CgroupSource::choose_counters(const CgroupCountersOptions& options) {
   health_.mode = "kernel";
 }
 
-void CgroupSource::follow_cgroups() {
+void follow_cgroups() {
   const std::vector<Cgroup>& found = finder_->cgroups();
   std::optional<Unavailable> refusal;
   size_t gone = 0;
@@ -292,7 +266,7 @@ void CgroupSource::follow_cgroups() {
   some_were_refused_ = refusal.has_value();
 }
 
-void CgroupSource::report_missed_switches() {
+void report_missed_switches() {
   const uint64_t missed = counters_->take_missed_switches();
   if (missed == 0) return;
   spdlog::log(std::exchange(warned_of_missed_switches_, true) ? spdlog::level::debug : spdlog::level::warn,
@@ -300,6 +274,25 @@ void CgroupSource::report_missed_switches() {
               "counted too high; `mode: kernel` is not affected",
               missed);
 }
+
+  const Kernel& kernel_;
+  CgroupSettings settings_;
+  Access access_;
+  std::vector<Share> shares_;
+  size_t descriptor_budget_;
+  uint64_t reopenings_ = 0;  // Of the shared sets, when their descriptors were borrowed.
+
+  Hierarchy hierarchy_;
+  std::optional<CgroupFinder> finder_;
+  std::unique_ptr<CgroupCounters> counters_;  // Null if nothing can be counted.
+  size_t limit_ = 0;
+  Roster roster_{0};
+  std::vector<ReadingTable> tables_;  // For each share.
+  Duration counted_since_{0};
+  CgroupHealth health_;
+  bool some_were_refused_ = false;
+  bool warned_of_missed_switches_ = false;
+};
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "sources/cgroup_source.h"
 #include "sources/subjects.h"
 
 namespace pmu {

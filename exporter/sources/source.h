@@ -45,6 +45,10 @@ class Source {
   virtual bool also_serves(const SourceSetup& /*setup*/) const { return false; }
 };
 
+// Follows the cgroups that the job matches, and splits the host's counters among them. Cgroups with equal
+// labels are summed into one row. It is read after the host, and its window begins after the host's.
+std::shared_ptr<Source> make_cgroup_source(const SourceSetup& setup);
+
 using Sources = std::vector<std::shared_ptr<Source>>;
 
 // One for each subject of the job, in the order in which to read them. It keeps those of `previous` that
