@@ -52,8 +52,7 @@ BpfProgram::BpfProgram(const std::vector<WantedGroup>& groups, BpfLayout layout,
   load(cgroup_v1);
   fill_maps(groups);
   const size_t bytes = layout_.total_words() * sizeof(uint64_t);
-  void* totals = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                      map_descriptor("totals"), 0);
+  void* totals = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, map_descriptor("totals"), 0);
   require(totals != MAP_FAILED, "mapping the BPF program's totals");
   totals_.reset(static_cast<uint64_t*>(totals), [bytes](uint64_t* words) { munmap(words, bytes); });
   attach();

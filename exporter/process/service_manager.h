@@ -24,7 +24,7 @@ class ServiceManager {
   std::string period_line() const;
 
   uint64_t unit_watchdog_microseconds_ = 0;  // The unit's WatchdogSec; 0 if it has none.
-  std::mutex mutex_;  // Also keeps the periods in order on their way.
+  std::mutex mutex_;                         // Also keeps the periods in order on their way.
   std::chrono::nanoseconds interval_{0};
   std::chrono::nanoseconds least_wait_{0};
 };

@@ -56,8 +56,7 @@ ProcessUsage ProcessMeter::read() const {
   ProcessUsage usage{.open_descriptors = count_descriptors(descriptor_folder_),
                      .start_timestamp_seconds = start_timestamp_seconds_};
   if (timespec used{}; clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) == 0) {
-    usage.cpu_seconds =
-        to_seconds(std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec));
+    usage.cpu_seconds = to_seconds(std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec));
   }
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) usage.descriptor_limit = limit.rlim_cur;
 

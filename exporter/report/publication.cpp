@@ -6,10 +6,15 @@ namespace pmu {
 namespace {
 
 constexpr Readiness kReady{true, "Ready.\n", "ready", "good", ""};
-constexpr Readiness kPaused{true, "Ready.\n", "paused", "warn", "The hardware counters are released until the pause folder is empty."};
-constexpr Readiness kStarting{false, "Not ready: the first window has not ended.\n", "starting", "warn", "The first window has not ended. Reload this page in a moment."};
-constexpr Readiness kStale{false, "Not ready: the last window is stale, older than three intervals.\n", "stale", "bad", "The last window is older than three intervals, so no value is served."};
-constexpr Readiness kNoValues{false, "Not ready: no metric has a value.\n", "no values", "bad", "No selected metric has a value."};
+constexpr Readiness kPaused{true, "Ready.\n", "paused", "warn",
+                            "The hardware counters are released until the pause folder is empty."};
+constexpr Readiness kStarting{false, "Not ready: the first window has not ended.\n", "starting", "warn",
+                              "The first window has not ended. Reload this page in a moment."};
+constexpr Readiness kStale{false, "Not ready: the last window is stale, older than three intervals.\n",
+                           "stale", "bad",
+                           "The last window is older than three intervals, so no value is served."};
+constexpr Readiness kNoValues{false, "Not ready: no metric has a value.\n", "no values", "bad",
+                              "No selected metric has a value."};
 
 }  // namespace
 

@@ -58,7 +58,8 @@ std::string notice(std::string_view tone, std::string_view text) {
   return fmt::format("<p class=\"card notice {}\">{}</p>\n", tone, text);
 }
 
-std::string header_html(const Publication& publication, const Readiness& state, std::string_view telemetry_path) {
+std::string header_html(const Publication& publication, const Readiness& state,
+                        std::string_view telemetry_path) {
   // The link is relative, so that it works behind a proxy that adds a prefix.
   std::string html = fmt::format(
       R"(<header><h1>pmu-exporter</h1><span class="note">{}</span><span id="state" class="{}">{}</span>)"
@@ -96,7 +97,9 @@ std::string facts_html(const Snapshot& snapshot, std::chrono::nanoseconds now) {
 }
 
 std::string verdict_html(const Bottleneck& bottleneck) {
-  const std::vector<std::string> steps = names_of(bottleneck.path, [](const Metric& step) { return fmt::format("<b>{}</b>", html_name(step.node->name)); });
+  const std::vector<std::string> steps = names_of(bottleneck.path, [](const Metric& step) {
+    return fmt::format("<b>{}</b>", html_name(step.node->name));
+  });
   if (steps.empty()) return fmt::format(R"(<p class="bottleneck">{}</p>)", html_text(bottleneck.why_it_ends));
   return fmt::format(R"(<p class="bottleneck">Bottleneck: {}</p><p class="note">{}</p>)", join(steps, " › "),
                      html_text(bottleneck.why_it_ends));

@@ -163,117 +163,115 @@ class CgroupSource final : public Source {
     for (ReadingTable& table : tables_) table.reset(roster_.rows()->size());
   }
 
-void set_up() {
-  counters_.reset();
-  roster_ = Roster(0);
-  health_ = {};
-  reopenings_ = count_reopenings();
-  std::vector<WantedGroup> groups = wanted_groups(shares_);
-  const std::optional<Hierarchy> hierarchy = find_hierarchy(settings_.cgroupfs);
-  if (groups.empty()) {
-    health_.failure = {Reason::no_event, "No counter that cgroup metrics need is open."};
-  } else if (!hierarchy) {
-    health_.failure = {
-        Reason::no_event,
-        fmt::format(
-            "{} holds neither cgroup v2 nor v1's perf_event controller. Name the mount with --path.cgroupfs.",
-            settings_.cgroupfs)};
-  } else {
-    hierarchy_ = *hierarchy;
-    try {
-      start_counting(std::move(groups));
-    } catch (const std::system_error& error) {
-      health_.failure = explain_failure(error, hierarchy_);
+  void set_up() {
+    counters_.reset();
+    roster_ = Roster(0);
+    health_ = {};
+    reopenings_ = count_reopenings();
+    std::vector<WantedGroup> groups = wanted_groups(shares_);
+    const std::optional<Hierarchy> hierarchy = find_hierarchy(settings_.cgroupfs);
+    if (groups.empty()) {
+      health_.failure = {Reason::no_event, "No counter that cgroup metrics need is open."};
+    } else if (!hierarchy) {
+      health_.failure = {Reason::no_event, fmt::format("{} holds neither cgroup v2 nor v1's perf_event "
+                                                       "controller. Name the mount with --path.cgroupfs.",
+                                                       settings_.cgroupfs)};
+    } else {
+      hierarchy_ = *hierarchy;
+      try {
+        start_counting(std::move(groups));
+      } catch (const std::system_error& error) {
+        health_.failure = explain_failure(error, hierarchy_);
+      }
     }
   }
-}
 
-void start_counting(std::vector<WantedGroup> groups) {
-  kernel_.check_countable(hierarchy_.folder, groups.front().cpus.front().cpu);
-  finder_.emplace(settings_, hierarchy_.folder);
-  finder_->refresh();
-  if (finder_->cgroups().empty() && !hierarchy_.is_whole) {
-    spdlog::warn(
-        "No cgroup matches, and {} shows only a part of the host's cgroups. In a container, mount the "
-        "host's /sys/fs/cgroup and name it with --path.cgroupfs.",
-        hierarchy_.folder);
+  void start_counting(std::vector<WantedGroup> groups) {
+    kernel_.check_countable(hierarchy_.folder, groups.front().cpus.front().cpu);
+    finder_.emplace(settings_, hierarchy_.folder);
+    finder_->refresh();
+    if (finder_->cgroups().empty() && !hierarchy_.is_whole) {
+      spdlog::warn(
+          "No cgroup matches, and {} shows only a part of the host's cgroups. In a container, mount the "
+          "host's /sys/fs/cgroup and name it with --path.cgroupfs.",
+          hierarchy_.folder);
+    }
+    choose_counters({.groups = std::move(groups),
+                     .descriptor_budget = descriptor_budget_,
+                     .slots = std::min(finder_->cgroups().size(), settings_.limit),
+                     .cgroup_v1 = hierarchy_.is_v1});
+    if (!counters_) return;
+    limit_ = std::min(settings_.limit, counters_->most_cgroups());
+    roster_ = Roster(limit_);
+    follow_cgroups();
   }
-  choose_counters({.groups = std::move(groups),
-                   .descriptor_budget = descriptor_budget_,
-                   .slots = std::min(finder_->cgroups().size(), settings_.limit),
-                   .cgroup_v1 = hierarchy_.is_v1});
-  if (!counters_) return;
-  limit_ = std::min(settings_.limit, counters_->most_cgroups());
-  roster_ = Roster(limit_);
-  follow_cgroups();
-}
 
-void choose_counters(const CgroupCountersOptions& options) {
-  if (settings_.mode == CgroupMode::kernel) {
-    health_.mode_reason = "configured";
-    health_.mode_detail = "The config sets cgroups.mode to kernel.";
-  } else {
-    try {
-      counters_ = kernel_.count_with_bpf(options);
-      health_.mode = "bpf";
-      health_.mode_detail = "BPF is available, so cgroups share the host's counters.";
-      return;
-    } catch (const std::system_error& error) {
-      const bool is_refused = reason_of(error) == Reason::permission || reason_of(error) == Reason::limit;
-      health_.mode_reason = is_refused ? to_string(reason_of(error)) : "unsupported";
-      health_.mode_detail =
-          fmt::format("BPF is not available: {}.{}", error.what(), fix_for_bpf(error, access_));
-      if (settings_.mode == CgroupMode::bpf) {
-        health_.failure = {is_refused ? reason_of(error) : Reason::no_event, health_.mode_detail};
+  void choose_counters(const CgroupCountersOptions& options) {
+    if (settings_.mode == CgroupMode::kernel) {
+      health_.mode_reason = "configured";
+      health_.mode_detail = "The config sets cgroups.mode to kernel.";
+    } else {
+      try {
+        counters_ = kernel_.count_with_bpf(options);
+        health_.mode = "bpf";
+        health_.mode_detail = "BPF is available, so cgroups share the host's counters.";
         return;
+      } catch (const std::system_error& error) {
+        const bool is_refused = reason_of(error) == Reason::permission || reason_of(error) == Reason::limit;
+        health_.mode_reason = is_refused ? to_string(reason_of(error)) : "unsupported";
+        health_.mode_detail =
+            fmt::format("BPF is not available: {}.{}", error.what(), fix_for_bpf(error, access_));
+        if (settings_.mode == CgroupMode::bpf) {
+          health_.failure = {is_refused ? reason_of(error) : Reason::no_event, health_.mode_detail};
+          return;
+        }
       }
     }
+    counters_ = kernel_.count_with_kernel_events(options);
+    health_.mode = "kernel";
   }
-  counters_ = kernel_.count_with_kernel_events(options);
-  health_.mode = "kernel";
-}
 
-void follow_cgroups() {
-  const std::vector<Cgroup>& found = finder_->cgroups();
-  std::optional<Unavailable> refusal;
-  size_t gone = 0;
-  const auto attempt = [&](const auto& step) {
-    try {
-      step();
-      return true;
-    } catch (const std::system_error& error) {
-      if (error.code().value() == ESTALE) {
-        ++gone;
-      } else if (!refusal) {
-        refusal = explain_failure(error, hierarchy_);
+  void follow_cgroups() {
+    const std::vector<Cgroup>& found = finder_->cgroups();
+    std::optional<Unavailable> refusal;
+    size_t gone = 0;
+    const auto attempt = [&](const auto& step) {
+      try {
+        step();
+        return true;
+      } catch (const std::system_error& error) {
+        if (error.code().value() == ESTALE) {
+          ++gone;
+        } else if (!refusal) {
+          refusal = explain_failure(error, hierarchy_);
+        }
+        return false;
       }
-      return false;
+    };
+    const auto start_one = [&](size_t slot, const Cgroup& cgroup) {
+      return attempt([&] { counters_->start(slot, cgroup.id, hierarchy_.folder + cgroup.path); });
+    };
+    attempt([&] { counters_->reserve(std::min(found.size(), limit_)); });
+    roster_.update(found, {.start = start_one, .stop = [&](size_t slot) { counters_->stop(slot); }});
+
+    health_.watched = roster_.watched();
+    health_.over_limit = found.size() - health_.watched - gone;
+    health_.bpf_map_bytes = counters_->map_bytes();
+    health_.failure = health_.watched == 0 ? refusal : std::nullopt;
+    if (refusal && !health_.failure && !some_were_refused_) {
+      spdlog::warn("{} cgroups are left out. {}", health_.over_limit, refusal->detail);
     }
-  };
-  const auto start_one = [&](size_t slot, const Cgroup& cgroup) {
-    return attempt([&] { counters_->start(slot, cgroup.id, hierarchy_.folder + cgroup.path); });
-  };
-  attempt([&] { counters_->reserve(std::min(found.size(), limit_)); });
-  roster_.update(found, {.start = start_one, .stop = [&](size_t slot) { counters_->stop(slot); }});
-
-  health_.watched = roster_.watched();
-  health_.over_limit = found.size() - health_.watched - gone;
-  health_.bpf_map_bytes = counters_->map_bytes();
-  health_.failure = health_.watched == 0 ? refusal : std::nullopt;
-  if (refusal && !health_.failure && !some_were_refused_) {
-    spdlog::warn("{} cgroups are left out. {}", health_.over_limit, refusal->detail);
+    some_were_refused_ = refusal.has_value();
   }
-  some_were_refused_ = refusal.has_value();
-}
 
-void report_missed_switches() {
-  const uint64_t missed = counters_->take_missed_switches();
-  if (missed == 0) return;
-  spdlog::log(std::exchange(warned_of_missed_switches_, true) ? spdlog::level::debug : spdlog::level::warn,
-              "the kernel skipped BPF at {} switches between cgroups, so the cgroups that ran next may be "
-              "counted too high; `mode: kernel` is not affected",
-              missed);
-}
+  void report_missed_switches() {
+    const uint64_t missed = counters_->take_missed_switches();
+    if (missed == 0) return;
+    spdlog::log(std::exchange(warned_of_missed_switches_, true) ? spdlog::level::debug : spdlog::level::warn,
+                "the kernel skipped BPF at {} switches between cgroups, so the cgroups that ran next may be "
+                "counted too high; `mode: kernel` is not affected",
+                missed);
+  }
 
   const Kernel& kernel_;
   CgroupSettings settings_;
