@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "app/commands.h"
 #include "base/input_error.h"
 #include "base/text.h"

@@ -72,20 +72,16 @@ std::string render(const Snapshot& snapshot, Format format, size_t width) {
   return snapshot_table(snapshot, width);
 }
 
-bool has_any_value(const Snapshot& snapshot) {
-  return std::ranges::any_of(snapshot.table->metrics,
-                             [&](const Metric& metric) { return has_value(snapshot, metric); });
-}
-
 int measure_window(const Flags& flags, Job job) {
   const Setup setup = prepare(std::move(job));
   const Output output(flags.output);
   WindowTimer timer(setup.job.selection.interval);
   const auto snapshot = measure_host(setup.job, setup.machine, pause_is_asked(flags), [&] { timer.wait(); });
   output.write(render(*snapshot, flags.format, output.width()));
-  if (has_any_value(*snapshot)) return 0;
 
   const std::vector<Metric>& metrics = snapshot->table->metrics;
+  if (std::ranges::any_of(metrics, [&](const Metric& metric) { return has_value(*snapshot, metric); }))
+    return 0;
   const auto cause = metrics.empty() ? std::nullopt : unavailability(*snapshot, metrics.front());
   log_failure(cause ? fmt::format("nothing could be measured; {}: {}", metrics.front().name, cause->detail)
                     : "nothing could be measured: the settings select nothing that exists here");

@@ -39,12 +39,7 @@ std::string valid_text(std::string_view bytes) {
 }
 
 bool is_valid_text(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const size_t size = valid_character_size(bytes);
-    if (size == 0) return false;
-    bytes.remove_prefix(size);
-  }
-  return true;
+  return valid_text(bytes) == bytes;
 }
 
 std::string printable(std::string_view text) {
