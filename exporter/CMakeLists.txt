@@ -9,3 +9,4 @@ foreach(part base yaml model formula host counters workloads catalog bind schedu
         report process settings app packaging)
   add_subdirectory(${part})
 endforeach()
+set_property(TARGET pmu_app pmu_report pmu_settings APPEND PROPERTY COMPILE_DEFINITIONS PMU_VERSION="${PROJECT_VERSION}")

@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include <exception>
 
 #include "app/commands.h"
@@ -43,10 +45,10 @@ int main(int count, char** arguments) {
     pmu::start_logging({});
     return pmu::run(pmu::parse_flags({arguments + 1, arguments + count}));
   } catch (const pmu::InputError& error) {
-    pmu::log_failure(error.what());
+    spdlog::error("{}", error.what());
     return pmu::kBadInput;
   } catch (const std::exception& error) {
-    pmu::log_failure(error.what());
+    spdlog::error("{}", error.what());
     return pmu::kFailure;
   }
 }

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <csignal>
@@ -83,8 +83,9 @@ int measure_window(const Flags& flags, Job job) {
   if (std::ranges::any_of(metrics, [&](const Metric& metric) { return has_value(*snapshot, metric); }))
     return 0;
   const auto cause = metrics.empty() ? std::nullopt : unavailability(*snapshot, metrics.front());
-  log_failure(cause ? fmt::format("nothing could be measured; {}: {}", metrics.front().name, cause->detail)
-                    : "nothing could be measured: the settings select nothing that exists here");
+  spdlog::error("nothing could be measured{}",
+                cause ? fmt::format("; {}: {}", metrics.front().name, cause->detail)
+                      : ": the settings select nothing that exists here");
   return 1;
 }
 
@@ -98,7 +99,7 @@ int measure_child(const Flags& flags, Job job) {
       measure_command(setup.job, setup.machine, pause_is_asked(flags), command.pid(), [&] { command.run(); });
   command.run();
   if (command.exec_error() != 0) {
-    log_failure(fmt::format("cannot run {}: {}", flags.child.front(), error_text(command.exec_error())));
+    spdlog::error("cannot run {}: {}", flags.child.front(), error_text(command.exec_error()));
   } else {
     output.write(render(*snapshot, flags.format, output.width()));
   }

@@ -10,7 +10,6 @@
 #include "app/commands.h"
 #include "base/files.h"
 #include "base/input_error.h"
-#include "base/version.h"
 #include "http/http_server.h"
 #include "process/descriptor_budget.h"
 #include "process/service_manager.h"
@@ -100,7 +99,7 @@ class Service {
 
   void start(Setup setup) {
     interval_ = setup.job.selection.interval;
-    spdlog::info("pmu-exporter {} starts with a window of {}; capabilities kept: {}", version(),
+    spdlog::info("pmu-exporter {} starts with a window of {}; capabilities kept: {}", PMU_VERSION,
                  format_duration(interval_), name_capabilities(privileges_->kept()));
     signals_ = SignalQueue({SIGHUP, SIGINT, SIGTERM});
     listen();

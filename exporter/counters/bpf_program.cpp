@@ -16,7 +16,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "counters/bpf_objects.h"
 
 namespace pmu {
 namespace {

@@ -13,6 +13,10 @@ struct bpf_object;
 
 namespace pmu {
 
+// bpf/attribute.bpf.c as compiled for each version of cgroups. The build writes the definitions.
+std::span<const unsigned char> bpf_object_v1();
+std::span<const unsigned char> bpf_object_v2();
+
 // bpf/attribute.bpf.c, loaded and running on the CPUs of some groups. Failures are thrown as
 // std::system_error. Destroying it lets go of the groups' counters.
 class BpfProgram {

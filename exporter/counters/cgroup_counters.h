@@ -34,9 +34,6 @@ struct WantedGroup {
 // number. Failures are thrown as std::system_error, whose text names the step.
 class CgroupCounters {
  public:
-  CgroupCounters() = default;
-  CgroupCounters(const CgroupCounters&) = delete;
-  CgroupCounters& operator=(const CgroupCounters&) = delete;
   virtual ~CgroupCounters() = default;
 
   // The most cgroups that fit the budget of descriptors.

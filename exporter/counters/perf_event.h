@@ -29,9 +29,6 @@ struct Attachment {
 // A counter group that the kernel schedules as a whole and that is read with one call.
 class OpenGroup {
  public:
-  OpenGroup() = default;
-  OpenGroup(const OpenGroup&) = delete;
-  OpenGroup& operator=(const OpenGroup&) = delete;
   virtual ~OpenGroup() = default;
 
   // If this fails the times stand still, which the reader notices.

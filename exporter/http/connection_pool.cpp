@@ -6,10 +6,6 @@
 
 namespace pmu {
 
-void ConnectionPool::add(std::shared_ptr<PooledConnection> connection) {
-  connections_.push_back(std::move(connection));
-}
-
 void ConnectionPool::close(PooledConnection& connection) {
   const auto entry = std::ranges::find(connections_, &connection, &std::shared_ptr<PooledConnection>::get);
   if (entry == connections_.end()) return;

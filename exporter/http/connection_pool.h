@@ -10,9 +10,6 @@ namespace pmu {
 
 // What the pool needs to know of a connection.
 struct PooledConnection {
-  PooledConnection() = default;
-  PooledConnection(const PooledConnection&) = delete;
-  PooledConnection& operator=(const PooledConnection&) = delete;
   virtual ~PooledConnection() = default;
 
   virtual void close_socket() = 0;
@@ -28,7 +25,7 @@ class ConnectionPool {
  public:
   size_t size() const { return connections_.size(); }
 
-  void add(std::shared_ptr<PooledConnection> connection);
+  void add(std::shared_ptr<PooledConnection> connection) { connections_.push_back(std::move(connection)); }
 
   // Does nothing if the connection is closed already.
   void close(PooledConnection& connection);

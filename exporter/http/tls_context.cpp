@@ -1,5 +1,3 @@
-#include "http/tls_context.h"
-
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <openssl/err.h>
@@ -11,6 +9,7 @@
 #include <array>
 
 #include "base/input_error.h"
+#include "http/web_config.h"
 
 namespace pmu {
 namespace {

@@ -61,6 +61,10 @@ struct WebConfig {
 // Reads no file: `path` is for messages and relative paths. Throws an InputError.
 WebConfig parse_web_config(const std::string& text, const std::string& path);
 
+// The PEM sources must have their text. Throws an InputError that names the source at fault. A connection
+// must hold the pointer for as long as it lives: OpenSSL's own count does not cover the rules for clients.
+std::shared_ptr<ssl_ctx_st> make_tls_context(const TlsSettings& settings);
+
 // The name of a protection that `before` has and `after` lacks.
 std::optional<std::string> dropped_protection(const WebConfig& before, const WebConfig& after);
 

@@ -93,8 +93,4 @@ DroppingLog::~DroppingLog() {
   spdlog::set_default_logger(previous_);
 }
 
-void log_failure(std::string_view message) {
-  spdlog::error("{}", message);
-}
-
 }  // namespace pmu

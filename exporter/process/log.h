@@ -47,7 +47,4 @@ class DroppingLog {
 std::string format_log_line(LogStyle style, std::chrono::system_clock::time_point time,
                             std::string_view level, std::string_view message);
 
-// Why the program is about to exit.
-void log_failure(std::string_view message);
-
 }  // namespace pmu

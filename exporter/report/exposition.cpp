@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/version.h"
-
 namespace pmu {
 namespace {
 
@@ -77,7 +75,7 @@ void write_window_identity(const Snapshot& snapshot, const SeriesLayout& layout,
 
 void write_build_info(TextWriter& writer) {
   writer.start_family("pmu_exporter_build_info", "The version of pmu-exporter.");
-  writer.add_sample(1, label_text({{"version", std::string(version())}}));
+  writer.add_sample(1, label_text({{"version", PMU_VERSION}}));
 }
 
 std::string render_prometheus(const Snapshot& snapshot) {

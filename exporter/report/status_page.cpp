@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "base/valid_text.h"
-#include "base/version.h"
 #include "report/bottleneck.h"
 #include "report/status_style.h"
 #include "report/view.h"
@@ -64,7 +63,7 @@ std::string header_html(const Publication& publication, const Readiness& state,
   std::string html = fmt::format(
       R"(<header><h1>pmu-exporter</h1><span class="note">{}</span><span id="state" class="{}">{}</span>)"
       R"(<nav><a href=".{}">Metrics</a></nav></header>)",
-      html_text(version()), state.tone, state.name, html_text(telemetry_path));
+      html_text(PMU_VERSION), state.tone, state.name, html_text(telemetry_path));
   if (!state.notice.empty()) html += notice(state.tone, state.notice);
   if (!publication.sampler.failure.empty()) html += notice("bad", html_text(publication.sampler.failure));
   if (!publication.took_config()) {

@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "model/snapshot.h"
 #include "plan/plan.h"

@@ -12,7 +12,6 @@
 #include "base/files.h"
 #include "base/input_error.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "http/http_message.h"
 #include "http/listen_address.h"
 #include "settings/config.h"
@@ -219,7 +218,7 @@ Flags parse_flags(const std::vector<std::string>& arguments) {
   const CommandLine line({arguments.begin(), separator});
   if (line.has("--help")) return {.command = Command::print_message, .message = line.help()};
   if (line.has("--version")) {
-    return {.command = Command::print_message, .message = fmt::format("pmu-exporter {}\n", version())};
+    return {.command = Command::print_message, .message = fmt::format("pmu-exporter {}\n", PMU_VERSION)};
   }
 
   Flags flags;

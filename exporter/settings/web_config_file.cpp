@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "base/input_error.h"
-#include "http/tls_context.h"
 #include "yaml/document.h"
 
 namespace pmu {
