@@ -214,17 +214,11 @@ std::string group_name(const Plan& plan, GroupRef group) {
 }
 
 std::vector<std::string> group_names(const Plan& plan, const PlannedMetric& metric) {
-  std::vector<std::string> names;
-  names.reserve(metric.groups.size());
-  for (const GroupRef group : metric.groups) names.push_back(group_name(plan, group));
-  return names;
+  return texts_of(metric.groups, [&](GroupRef group) { return group_name(plan, group); });
 }
 
 std::vector<std::string> event_names(const CounterSet& set, const std::vector<size_t>& events) {
-  std::vector<std::string> names;
-  names.reserve(events.size());
-  for (const size_t event : events) names.push_back(set.events[event].name);
-  return names;
+  return texts_of(events, [&](size_t event) { return set.events[event].name; });
 }
 
 std::vector<std::string> group_users(const Plan& plan, GroupRef group) {

@@ -89,7 +89,8 @@ std::string qualified_name(const Metric& metric) {
 }
 
 void add_explanation(Page& page, const std::vector<const Metric*>& metrics, std::string_view explanation) {
-  page.paragraph(2, join(names_of(metrics, qualified_name), ", "));
+  const auto names = texts_of(metrics, [](const Metric* metric) { return qualified_name(*metric); });
+  page.paragraph(2, join(names, ", "));
   page.paragraph(6, explanation);
 }
 

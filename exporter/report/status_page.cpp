@@ -96,8 +96,8 @@ std::string facts_html(const Snapshot& snapshot, std::chrono::nanoseconds now) {
 }
 
 std::string verdict_html(const Bottleneck& bottleneck) {
-  const std::vector<std::string> steps = names_of(bottleneck.path, [](const Metric& step) {
-    return fmt::format("<b>{}</b>", html_name(step.node->name));
+  const std::vector<std::string> steps = texts_of(bottleneck.path, [](const Metric* step) {
+    return fmt::format("<b>{}</b>", html_name(step->node->name));
   });
   if (steps.empty()) return fmt::format(R"(<p class="bottleneck">{}</p>)", html_text(bottleneck.why_it_ends));
   return fmt::format(R"(<p class="bottleneck">Bottleneck: {}</p><p class="note">{}</p>)", join(steps, " › "),
@@ -210,7 +210,8 @@ std::string values_html(const Snapshot& snapshot) {
 }
 
 std::string names_html(const std::vector<const Metric*>& metrics) {
-  const std::vector<std::string> names = names_of(metrics, title_html);
+  const std::vector<std::string> names =
+      texts_of(metrics, [](const Metric* metric) { return title_html(*metric); });
   std::string list = fmt::format(R"(<p class="note">{}</p>)", join(names, ", "));
   if (names.size() <= kMostNamesUnfolded) return list;
   return fmt::format("<details><summary>{} metrics</summary>{}</details>", names.size(), list);

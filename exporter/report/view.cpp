@@ -81,22 +81,13 @@ std::vector<Tree> find_trees(const SeriesTable& table) {
   return trees;
 }
 
-std::vector<std::string> names_of(const Nodes& metrics, std::string (*name_of)(const Metric&)) {
-  std::vector<std::string> names;
-  names.reserve(metrics.size());
-  for (const Metric* metric : metrics) names.push_back(name_of(*metric));
-  return names;
-}
-
 Labels joined(Labels first, const Labels& last) {
   first.insert(first.end(), last.begin(), last.end());
   return first;
 }
 
 std::string format_labels(const Labels& labels) {
-  std::vector<std::string> pairs;
-  for (const auto& [name, value] : labels) pairs.push_back(fmt::format("{}={}", name, value));
-  return join(pairs, " ");
+  return join(texts_of(labels, [](const auto& label) { return label.first + "=" + label.second; }), " ");
 }
 
 std::string format_number(double number, int digits) {

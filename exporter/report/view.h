@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,8 +35,13 @@ struct Tree {
 
 std::vector<Tree> find_trees(const SeriesTable& table);
 
-std::vector<std::string> names_of(const std::vector<const Metric*>& metrics,
-                                  std::string (*name_of)(const Metric&));
+// A text for each of the items.
+template <typename Item, typename Describe>
+std::vector<std::string> texts_of(const std::vector<Item>& items, Describe describe) {
+  std::vector<std::string> texts(items.size());
+  std::ranges::transform(items, texts.begin(), describe);
+  return texts;
+}
 
 Labels joined(Labels first, const Labels& last);
 
