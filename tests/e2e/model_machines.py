@@ -7,12 +7,14 @@ from typing import Any
 
 import rig
 
-from harness import BINARY
+from harness import BINARY, MACHINES
 from portable_page import matches
 
 Json = dict[str, Any]
 
 TABLES = BINARY.parent / "share/pmu-exporter/arch"
+# Linux 6.12 has events for Granite Rapids, but no metrics.
+WITH_VENDOR_METRICS = [machine for machine in MACHINES if machine != "graniterapids-2s"]
 
 INTEL_MODELS = {
     "alderlake": 0x97, "alderlaken": 0xBE, "bonnell": 0x1C, "broadwell": 0x3D, "broadwellde": 0x56, "broadwellx": 0x4F,

@@ -6,7 +6,7 @@ import sys
 import pytest
 import rig
 
-from harness import BINARY, MACHINES
+from harness import BINARY
 
 
 def run_check(script, *arguments):
@@ -14,7 +14,7 @@ def run_check(script, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", rig.recorded_machines())
 def test_every_vendor_metric_has_the_right_value(machine):
     run_check("check-values", machine)
 

@@ -4,7 +4,7 @@ import json
 import struct
 
 import pytest
-from harness import MACHINES
+from model_machines import WITH_VENDOR_METRICS
 from pytest import approx
 
 
@@ -20,7 +20,7 @@ def write_setting(path, text):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("watchdog", [0, 1])
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", WITH_VENDOR_METRICS)
 def test_every_group_of_every_vendor_metric_runs(pmu, tmp_path, machine, watchdog, threads):
     log = tmp_path / "opens"
     small = pmu.on(machine, sockets=1, cores=2, threads=threads, nmi_watchdog=watchdog).with_env(SIM_LOG=log)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 import rig
-from harness import MACHINES, Scrape, check_metrics, needs_counters
+from harness import Scrape, check_metrics, needs_counters
+from model_machines import WITH_VENDOR_METRICS
 from pytest import approx
 
 
@@ -106,7 +107,7 @@ def test_a_hybrid_labels_only_what_belongs_to_one_core_type(pmu):
     assert len(refused.absent("instructions_per_cycle")) == 2
 
 
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", WITH_VENDOR_METRICS)
 def test_no_series_changes_size_with_the_interval_and_sockets_add_up(pmu, machine):
     small = pmu.on(machine, cores=1)
 
@@ -128,13 +129,16 @@ def test_no_series_changes_size_with_the_interval_and_sockets_add_up(pmu, machin
             assert 0.98 * min(by_socket[key]) <= value <= 1.02 * max(by_socket[key]), key
 
 
-@pytest.mark.parametrize("machine", MACHINES)
-def test_promtool_accepts_every_vendor_metric(pmu, machine):
+@pytest.mark.parametrize("machine, first_level_nodes", [
+    ("skylakex-2s", 4), ("vm-skylakex", 4), ("sapphirerapids-2s", 4), ("alderlake", 8), ("amdzen4-2s", 5),
+    ("amdzen5-2s", 5), ("neoverse-n2", 4), ("power9-2s", 0), ("power10-2s", 0),
+])
+def test_promtool_accepts_every_vendor_metric(pmu, machine, first_level_nodes):
     small = pmu.on(machine, cores=1)
     done = small.run("once", "--format=prometheus", "--interval=100ms", "--groups=vendor:all,topdown")
     check_metrics(done.stdout)
     first_level = Scrape(done.stdout).find("pmu_breakdown_ratio", level="1", socket="0")
-    assert len(first_level) == {"power9-2s": 0, "amdzen4-2s": 5, "alderlake": 8}.get(machine, 4)
+    assert len(first_level) == first_level_nodes
 
 
 @pytest.mark.parametrize("scope, places, labels", [
