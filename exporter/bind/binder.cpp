@@ -146,6 +146,8 @@ Binding Binder::bind_one_formula(const Definition& metric, const Formula& formul
   const NodeId node = bind_formula(formula.expression, graph_, zero_divisor,
                                    [&](const Symbol& symbol) { return bind_symbol(symbol, frame); });
   frame.binding.node = node;
+  if (formula.needs_second_socket && machine_.host.topology.count(Scope::socket) < 2)
+    frame.binding.failure = {Reason::not_on_this_cpu, "this machine has only one socket"};
   return std::move(frame.binding);
 }
 

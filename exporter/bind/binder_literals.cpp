@@ -31,9 +31,10 @@ NodeId Binder::bind_literal(const std::string& name, Frame& frame) {
   if (name == "slots") {
     const Pmu* core = core_pmu_of(frame.context);
     if (core == nullptr) return fail(frame, no_core_pmu(host));
-    if (core->slots == 0)
-      return fail(frame, {Reason::no_event, "the core PMU does not say how many slots it has"});
-    return graph_.constant(core->slots);
+    // KVM tells a guest that there are none.
+    const int slots = core->slots != 0 ? core->slots : machine_.catalog->slots_of(core->name);
+    if (slots == 0) return fail(frame, {Reason::no_event, "the core PMU does not say how many slots it has"});
+    return graph_.constant(slots);
   }
   const std::vector<std::string> literals{"num_packages", "num_dies",        "num_cores", "num_cpus_online",
                                           "num_cpus",     "system_tsc_freq", "core_wide", "target_cpu",

@@ -59,6 +59,11 @@ void correct(const Row& correction, Definition& metric) {
   formula = make_formula(text);
 }
 
+bool counts_event(const Definition& metric, const std::string& event) {
+  return std::ranges::any_of(metric.formulas.front().expression.symbols,
+                             [&](const Symbol& symbol) { return equal_ignoring_case(symbol.text, event); });
+}
+
 // A child is in the group PARENT_group, and the top-down roots are in TopdownL1 or PipelineL1.
 void find_implied_parents(std::vector<Definition>& metrics) {
   std::set<std::pair<std::string, std::string>> present;
@@ -80,6 +85,33 @@ void find_implied_parents(std::vector<Definition>& metrics) {
 
 bool formula_fits(std::string_view pattern, std::string_view formula) {
   return fits_from_here(without_spaces(pattern), without_spaces(formula));
+}
+
+void apply_encoding(const Row& encoding, const std::string& core_pmu, std::vector<TableEvent>& events,
+                    std::vector<Definition>& metrics) {
+  TableEvent own = event_of_row(encoding);
+  own.description = encoding.text("BriefDescription");
+  own.is_builtin = true;
+  const bool is_core = own.pmu.empty();
+  if (is_core) own.pmu = core_pmu;
+  // The tables have renamed their uncore units over the years, but the name of such an event is unique.
+  const auto listed = std::ranges::find_if(events, [&](const TableEvent& event) {
+    return equal_ignoring_case(event.name, own.name) && (!is_core || event.pmu.empty() || event.pmu == own.pmu);
+  });
+  if (listed == events.end()) {
+    events.push_back(std::move(own));
+    return;
+  }
+  if (encoding.has("Reason") && !equal_ignoring_case(listed->terms, own.terms)) {
+    for (Definition& metric : metrics) {
+      if (metric.origin == Origin::vendor && metric.correction.empty() && counts_event(metric, own.name))
+        metric.correction = encoding.text("Reason");
+    }
+  }
+  listed->pmu = std::move(own.pmu);
+  listed->terms = std::move(own.terms);
+  if (own.counters != 0) listed->counters = own.counters;
+  listed->is_builtin = true;
 }
 
 void apply_corrections(const std::vector<Row>& corrections, std::vector<Definition>& metrics) {

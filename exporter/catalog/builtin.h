@@ -16,10 +16,7 @@ struct BuiltinFile {
 
 std::vector<BuiltinFile> builtin_files();
 
-// The rows of the files whose path starts with `prefix`, by file name, with generic.json last.
+// The rows of the files whose path starts with `prefix`, by file name.
 std::vector<Row> builtin_rows(std::string_view prefix);
-
-// Those of them that apply to a model such as x86/skylakex.
-std::vector<Row> builtin_rows(std::string_view prefix, const std::string& model);
 
 }  // namespace pmu

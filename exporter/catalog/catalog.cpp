@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "catalog/amendments.h"
 #include "catalog/builtin.h"
+#include "catalog/portable_series.h"
 
 namespace pmu {
 namespace {
@@ -20,30 +21,34 @@ void append(std::vector<Item>& to, std::vector<Item> more) {
   std::ranges::move(more, std::back_inserter(to));
 }
 
-Formula portable_formula(const Row& row, const std::string& core_pmu) {
-  Formula formula;
-  if (row.has("Unavailable")) {
-    formula.unavailable = {Reason::not_on_this_cpu, row.text("Unavailable")};
-  } else {
-    formula = make_formula(row.text("MetricExpr"));
-  }
-  formula.core_pmu = row.has("Unit") ? row.text("Unit") : core_pmu;
-  return formula;
+std::map<std::string, CpuModel> identify_core_types(const CatalogRequest& request) {
+  const std::vector<Row> known_cpus = builtin_rows("cpus.json");
+  const auto identify = [&](const std::string& core_pmu) {
+    auto cpu_id = request.cpu_ids.find(core_pmu);
+    if (cpu_id == request.cpu_ids.end()) cpu_id = request.cpu_ids.find("");
+    return identify_cpu(known_cpus, {.architecture = request.architecture,
+                                     .vendor = request.vendor,
+                                     .cpu_id = cpu_id == request.cpu_ids.end() ? "" : cpu_id->second,
+                                     .core_pmu = core_pmu});
+  };
+  if (request.core_pmus.size() < 2) return {{"", identify(join(request.core_pmus, ""))}};
+  std::map<std::string, CpuModel> core_types;
+  for (const std::string& core_pmu : request.core_pmus) core_types[core_pmu] = identify(core_pmu);
+  return core_types;
 }
 
 }  // namespace
 
 Catalog::Catalog(const CatalogRequest& request)
     : tables_folder_(request.tables),
-      vendor_(request.vendor),
-      former_names_(builtin_rows("former-names.json")) {
+      core_types_(identify_core_types(request)),
+      former_names_(builtin_rows("former-names.json")),
+      counter_rows_(builtin_rows("counters.json")) {
   add_portable_series();
-  const TableReader reader(request.tables, request.architecture, request.descriptions);
-  for (const auto& [core_pmu, cpu_id] : request.cpu_ids) add_model(reader, core_pmu, reader.model_of(cpu_id));
-  const std::string first_model = models_.empty() ? "" : models_.begin()->second;
-  add_vendor_tables(reader.read_common(request.pmu_identifiers), "", first_model);
-  vocabulary_ =
-      Vocabulary(builtin_rows("units.json", first_model), builtin_rows("respellings.json", first_model));
+  add_vendor_tables(request);
+  add_encodings(request.core_pmus);
+  vocabulary_ = Vocabulary(core_type("").own_rows(builtin_rows("units.json")),
+                           core_type("").own_rows(builtin_rows("respellings.json")));
 
   std::ranges::stable_sort(events_, name_precedes, &TableEvent::name);
   // A few tables define a metric twice. As in perf, the first wins.
@@ -54,37 +59,36 @@ Catalog::Catalog(const CatalogRequest& request)
 }
 
 void Catalog::add_portable_series() {
-  for (const Row& row : builtin_rows("series.json")) {
-    if (!row.has("MetricName")) {
-      group_descriptions_[{Origin::portable, row.text("MetricGroup")}] = row.text("BriefDescription");
-      continue;
+  const std::vector<Row> rows = builtin_rows("series.json");
+  metrics_ = define_portable_series(rows, core_types_);
+  for (const Row& row : rows) {
+    if (row.has("MetricName")) continue;
+    group_descriptions_[{Origin::portable, row.text("MetricGroup")}] = row.text("BriefDescription");
+  }
+}
+
+void Catalog::add_vendor_tables(const CatalogRequest& request) {
+  const TableReader reader(request.tables, request.architecture, request.descriptions);
+  const std::vector<Row> annotations = builtin_rows("annotations/");
+  for (const auto& [core_pmu, cpu_id] : request.cpu_ids) {
+    const std::string folder = reader.model_of(cpu_id);
+    if (!folder.ends_with("/unknown")) model_folders_.push_back(folder);
+    // What is wrong with a table is wrong for any CPU that it is used for, also one that we don't know.
+    CpuModel model = core_type(core_pmu);
+    model.names.push_back(folder);
+    const std::vector<Row> own_annotations = model.own_rows(annotations);
+    add_amended(reader.read_model(folder), core_pmu, model, own_annotations);
+    for (const Row& row : own_annotations) {
+      if (row.text("CoreWide") == "1") append(core_wide_events_, row.list("EventName"));
+      if (row.text("AlwaysMoves") == "1") append(moving_events_, row.list("EventName"));
     }
-    Definition series{.name = row.text("MetricName"),
-                      .origin = Origin::portable,
-                      .groups = row.list("MetricGroup"),
-                      .description = row.text("BriefDescription"),
-                      .node_name = row.text("Breakdown")};
-    if (row.has("Breakdown")) series.parent = "";
-    metrics_.push_back(std::move(series));
   }
+  const CpuModel& first = core_type("");
+  add_amended(reader.read_common(request.pmu_identifiers), "", first, first.own_rows(annotations));
 }
 
-void Catalog::add_model(const TableReader& reader, const std::string& core_pmu, const std::string& model) {
-  models_[core_pmu] = model;
-  counter_rows_[core_pmu] = builtin_rows("counters.json", model);
-  for (const Row& row : builtin_rows("portable/", model)) {
-    const auto series = std::ranges::find(metrics_, row.text("MetricName"), &Definition::name);
-    if (series != metrics_.end()) series->formulas.push_back(portable_formula(row, core_pmu));
-  }
-  VendorTables tables = reader.read_model(model);
-  for (const Row& row : builtin_rows("extra-events.json", model)) {
-    tables.events.push_back(event_of_row(row));
-    tables.events.back().description = row.text("BriefDescription");
-  }
-  add_vendor_tables(std::move(tables), core_pmu, model);
-}
-
-void Catalog::add_vendor_tables(VendorTables tables, const std::string& core_pmu, const std::string& model) {
+void Catalog::add_amended(VendorTables tables, const std::string& core_pmu, const CpuModel& model,
+                          const std::vector<Row>& annotations) {
   digest_ += tables.digest;
   append(problems_, std::move(tables.problems));
   if (tables.events.empty() && tables.metrics.empty()) return;
@@ -94,13 +98,8 @@ void Catalog::add_vendor_tables(VendorTables tables, const std::string& core_pmu
   for (Definition& metric : tables.metrics) {
     if (metric.core_pmu.empty()) metric.core_pmu = core_pmu;
   }
-  const std::vector<Row> annotations = builtin_rows("annotations/", model);
-  apply_corrections(builtin_rows("corrections/", model), tables.metrics);
+  apply_corrections(model.own_rows(builtin_rows("corrections/")), tables.metrics);
   apply_annotations(annotations, tables.metrics);
-  for (const Row& row : annotations) {
-    if (row.text("CoreWide") == "1") append(core_wide_events_, row.list("EventName"));
-    if (row.text("AlwaysMoves") == "1") append(moving_events_, row.list("EventName"));
-  }
   append(events_, std::move(tables.events));
   append(metrics_, std::move(tables.metrics));
   for (auto& [group, description] : tables.group_descriptions) {
@@ -108,12 +107,23 @@ void Catalog::add_vendor_tables(VendorTables tables, const std::string& core_pmu
   }
 }
 
-std::string Catalog::model() const {
-  std::vector<std::string> known;
-  for (const auto& [core_pmu, model] : models_) {
-    if (!model.ends_with("/unknown")) known.push_back(model);
+void Catalog::add_encodings(const std::vector<std::string>& core_pmus) {
+  const std::vector<Row> encodings = builtin_rows("encodings/");
+  // A hybrid's tables name the core type even where the kernel offers only one.
+  const bool is_lone_hybrid_core = core_pmus.size() == 1 && core_pmus.front().starts_with("cpu_");
+  for (const auto& [core_pmu, model] : core_types_) {
+    for (const Row& row : model.own_rows(encodings))
+      apply_encoding(row, is_lone_hybrid_core ? core_pmus.front() : core_pmu, events_, metrics_);
   }
-  return join(known, "+");
+}
+
+const CpuModel& Catalog::core_type(const std::string& pmu) const {
+  const auto own = core_types_.find(pmu);
+  return (own != core_types_.end() ? own : core_types_.begin())->second;
+}
+
+std::string Catalog::model() const {
+  return join(model_folders_, "+");
 }
 
 std::span<const TableEvent> Catalog::find_events(std::string_view name) const {
@@ -130,7 +140,7 @@ EventTraits Catalog::traits_of(const std::string& event_name) const {
 uint32_t Catalog::listed_counters(const std::string& core_pmu) const {
   uint32_t counters = 0;
   for (const TableEvent& event : events_) {
-    if (event.pmu.empty() || event.pmu == core_pmu) counters |= event.counters;
+    if (!event.is_builtin && (event.pmu.empty() || event.pmu == core_pmu)) counters |= event.counters;
   }
   return counters;
 }
@@ -148,12 +158,10 @@ std::vector<std::string> Catalog::current_names(const std::string& former) const
 }
 
 PmuRules Catalog::rules_for(const std::string& pmu_kind, bool is_core) const {
-  if (counter_rows_.empty()) return {};
-  const auto own = counter_rows_.find(pmu_kind);
+  const CpuModel& model = core_type(pmu_kind);
   std::vector<const Row*> rows;
-  for (const Row& row : (own != counter_rows_.end() ? own : counter_rows_.begin())->second) {
-    if (row.has("Vendor") && !row.matches("Vendor", vendor_)) continue;
-    if (row.matches("Unit", is_core ? "core" : pmu_kind)) rows.push_back(&row);
+  for (const Row& row : counter_rows_) {
+    if (model.is_meant_by(row) && row.matches("Unit", is_core ? "core" : pmu_kind)) rows.push_back(&row);
   }
   return rules_of_rows(rows);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "catalog/counter_rules.h"
+#include "catalog/cpu_model.h"
 #include "catalog/entries.h"
 #include "catalog/naming.h"
 #include "catalog/vendor_tables.h"
@@ -18,6 +19,7 @@ struct CatalogRequest {
   std::string vendor;
   // The CPU id under the key "". Where the core types have ids of their own, each under its PMU's name.
   std::map<std::string, std::string> cpu_ids;
+  std::vector<std::string> core_pmus;
   std::vector<std::string> pmu_identifiers;
   EventDescriptions descriptions = EventDescriptions::drop;
 };
@@ -53,16 +55,22 @@ class Catalog {
   std::vector<std::string> current_names(const std::string& former) const;
 
   PmuRules rules_for(const std::string& pmu_kind, bool is_core) const;
+  // The pipeline slots of a cycle, where the CPU's identity tells them; else 0.
+  int slots_of(const std::string& core_pmu) const { return core_type(core_pmu).slots; }
   const Vocabulary& vocabulary() const { return vocabulary_; }
 
  private:
   void add_portable_series();
-  void add_model(const TableReader& reader, const std::string& core_pmu, const std::string& model);
-  void add_vendor_tables(VendorTables tables, const std::string& core_pmu, const std::string& model);
+  void add_vendor_tables(const CatalogRequest& request);
+  void add_amended(VendorTables tables, const std::string& core_pmu, const CpuModel& model,
+                   const std::vector<Row>& annotations);
+  void add_encodings(const std::vector<std::string>& core_pmus);
+  // For a PMU that is no core type, the first.
+  const CpuModel& core_type(const std::string& pmu) const;
 
   std::string tables_folder_;
-  std::string vendor_;
-  std::map<std::string, std::string> models_;  // Keyed as the request's cpu_ids.
+  std::map<std::string, CpuModel> core_types_;  // By PMU, or under "" if there is only one.
+  std::vector<std::string> model_folders_;
   std::vector<std::string> problems_;
   size_t digest_ = 0;
   std::vector<TableEvent> events_;
@@ -71,7 +79,7 @@ class Catalog {
   std::vector<std::string> core_wide_events_;  // Globs.
   std::vector<std::string> moving_events_;
   std::vector<Row> former_names_;
-  std::map<std::string, std::vector<Row>> counter_rows_;  // Keyed as models_.
+  std::vector<Row> counter_rows_;
   Vocabulary vocabulary_;
 };
 

@@ -20,6 +20,7 @@ struct TableEvent {
   std::string description;
   uint32_t counters = 0;  // The general counters that it may use, as bits; 0 if the table does not say.
   std::optional<double> retire_latency;
+  bool is_builtin = false;  // Its encoding is from events/encodings.
 };
 
 struct Formula {
@@ -27,6 +28,7 @@ struct Formula {
   std::string core_pmu;  // If it holds for one core type only.
   Expression expression;
   std::optional<Unavailable> unavailable;  // Set if there is no expression.
+  bool needs_second_socket = false;
 };
 
 enum class Origin : uint8_t { portable, vendor, custom };

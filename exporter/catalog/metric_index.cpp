@@ -92,6 +92,8 @@ const Definition* MetricIndex::find(std::string_view name, const Definition& fro
   for (const Origin origin : {Origin::custom, Origin::portable, Origin::vendor}) {
     if (origin == Origin::custom && from.origin != Origin::custom) continue;
     if (origin != Origin::vendor && vendor_only) continue;
+    // Older tables have metrics called SLOTS and Instructions, which must not hide those events.
+    if (origin == Origin::vendor && from.origin == Origin::portable) continue;
     if (const Definition* metric = for_core_pmu(named(origin, name), from, core_pmu)) return metric;
   }
   return nullptr;
@@ -163,7 +165,8 @@ void MetricIndex::name_all_series() {
   std::map<std::string, std::string> owner_of_stem;
   for (const Definition* metric : all_) {
     SeriesName& name = names_[metric];
-    name = {metric->name, vocabulary.unit_of(metric->scale_unit), power_of(*metric, 0, powers)};
+    const Spelling spelling = metric->origin == Origin::custom ? Spelling::any_case : Spelling::exact;
+    name = {metric->name, vocabulary.unit_of(metric->scale_unit, spelling), power_of(*metric, 0, powers)};
     if (metric->origin == Origin::portable) continue;
     const std::string suffix = rate_suffix(name.unit, name.window_power);
     if (metric->origin == Origin::custom) {

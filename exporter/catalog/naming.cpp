@@ -16,6 +16,15 @@ double parse_factor(std::string_view text) {
                                          : numerator / parse_double(text.substr(slash + 1)).value_or(1);
 }
 
+// A unit that ends in " *" stands for all that begin so, such as "percent of *".
+bool names_unit(std::string_view known, std::string_view name, Spelling spelling) {
+  if (known.ends_with(" *")) {
+    known.remove_suffix(1);
+    name = name.substr(0, known.size());
+  }
+  return spelling == Spelling::exact ? known == name : equal_ignoring_case(known, name);
+}
+
 }  // namespace
 
 std::string series_word(std::string_view text) {
@@ -51,7 +60,7 @@ std::string rate_suffix(const Unit& unit, int window_power) {
 Vocabulary::Vocabulary(std::vector<Row> units, std::vector<Row> respellings)
     : units_(std::move(units)), respellings_(std::move(respellings)) {}
 
-Unit Vocabulary::unit_of(std::string_view scale_unit) const {
+Unit Vocabulary::unit_of(std::string_view scale_unit, Spelling spelling) const {
   scale_unit = trim(scale_unit);
   Unit unit;
   std::string_view name = scale_unit;
@@ -61,15 +70,16 @@ Unit Vocabulary::unit_of(std::string_view scale_unit) const {
   if (unit.to_display == 0) unit.to_display = 1;
   unit.display_name = name;
 
-  const auto row_with = [&](const char* key, std::string_view text) {
-    return std::ranges::find_if(
-        units_, [&](const Row& row) { return row.has(key) && equal_ignoring_case(row.text(key), text); });
-  };
-  if (const auto whole = row_with("ScaleUnit", scale_unit); whole != units_.end()) {
+  const auto whole = std::ranges::find_if(units_, [&](const Row& row) {
+    return row.has("ScaleUnit") && equal_ignoring_case(row.text("ScaleUnit"), scale_unit);
+  });
+  const auto named = std::ranges::find_if(
+      units_, [&](const Row& row) { return row.has("Unit") && names_unit(row.text("Unit"), name, spelling); });
+  if (whole != units_.end()) {
     unit.suffix = whole->text("Suffix");
     unit.to_base = parse_factor(whole->text("Factor"));
     unit.is_mended = true;
-  } else if (const auto named = row_with("Unit", name); named != units_.end()) {
+  } else if (named != units_.end()) {
     unit.suffix = named->text("Suffix");
     unit.to_base = unit.to_display * parse_factor(named->text("Factor"));
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,9 @@ struct Unit {
   bool is_mended = false;  // The table rounds or mislabels the scale.
 };
 
+// In a table, Mb is not MB, nor is mW MW. People who write a config mean no such difference.
+enum class Spelling : uint8_t { exact, any_case };
+
 // Lower case, with "pct" for % and one _ for each run of anything else that a series name cannot hold.
 std::string series_word(std::string_view text);
 
@@ -32,8 +36,8 @@ class Vocabulary {
   Vocabulary() = default;
   Vocabulary(std::vector<Row> units, std::vector<Row> respellings);
 
-  // The leading number may be left out. A unit that we don't know is its own suffix.
-  Unit unit_of(std::string_view scale_unit) const;
+  // The leading number may be left out. A unit that we don't know is its own suffix, and is not converted.
+  Unit unit_of(std::string_view scale_unit, Spelling spelling = Spelling::exact) const;
 
   // series_word, with the words that promtool rejects replaced.
   std::string respell(const std::string& metric_name) const;

@@ -25,7 +25,7 @@ void add_names(const Row& row, TableNames& names) {
 // The annotations name metrics by globs, so only their groups are taken.
 TableNames builtin_names() {
   TableNames names;
-  for (const char* file : {"former-names.json", "extra-events.json"}) {
+  for (const char* file : {"former-names.json", "encodings/"}) {
     for (const Row& row : builtin_rows(file)) add_names(row, names);
   }
   for (const Row& row : builtin_rows("annotations/")) {

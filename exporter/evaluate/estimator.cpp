@@ -22,7 +22,8 @@ std::vector<Estimator::Copy> Estimator::locate(const Estimate& estimate) const {
   copies.reserve(estimate.groups.size());
   const auto own =
       std::ranges::find_if(anchors_, [&](const Anchor& anchor) { return anchor.event == estimate.anchor; });
-  const uint16_t anchors = own == anchors_.end() ? UINT16_MAX : 1U << (own - anchors_.begin());
+  uint16_t anchors = own == anchors_.end() ? UINT16_MAX : 1U << (own - anchors_.begin());
+  if (!estimate.is_anchored) anchors = 0;
   for (const size_t group : estimate.groups) {
     copies.push_back(
         {static_cast<uint16_t>(group), anchors, static_cast<uint32_t>(position_of(estimate.event, group))});

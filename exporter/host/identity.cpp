@@ -47,6 +47,12 @@ Identity x86_identity(const Fields& cpuinfo) {
   return identity;
 }
 
+// For a sysfs that lacks the register, as some sandboxes' does. An architecture of 0xf means Armv7 or later.
+std::string midr_of_fields(const Fields& cpuinfo) {
+  return fmt::format("0x00000000{:02x}{:x}f{:03x}{:x}", cpuinfo.number("CPU implementer"),
+                     cpuinfo.number("CPU variant"), cpuinfo.number("CPU part"), cpuinfo.number("CPU revision"));
+}
+
 Identity arm_identity(const Fields& cpuinfo, const std::string& midr) {
   const std::map<uint64_t, std::string> implementers{
       {0x41, "ARM"},       {0x42, "Broadcom"},  {0x43, "Cavium"}, {0x46, "Fujitsu"},
@@ -55,7 +61,7 @@ Identity arm_identity(const Fields& cpuinfo, const std::string& midr) {
   };
   const auto known = implementers.find(cpuinfo.number("CPU implementer"));
   return {.architecture = "arm64",
-          .cpu_id = midr,
+          .cpu_id = midr.empty() ? midr_of_fields(cpuinfo) : midr,
           .vendor = known != implementers.end() ? known->second : cpuinfo.text("CPU implementer"),
           .model_name = fmt::format("part {} r{}p{}", cpuinfo.text("CPU part"), cpuinfo.number("CPU variant"),
                                     cpuinfo.number("CPU revision"))};

@@ -12,6 +12,7 @@ namespace {
 struct CommonGroups {
   size_t set = 0;
   Turns turns;
+  bool is_anchored = true;
 
   auto operator<=>(const CommonGroups&) const = default;
 };
@@ -38,10 +39,12 @@ struct RotatingEvents {
   std::optional<size_t> set;
   std::vector<size_t> events;
   bool beyond_one_group = false;
+  bool has_core_wide = false;
 
   void merge(const RotatingEvents& other) {
     constexpr size_t kMostInOneGroup = 32;
     beyond_one_group |= other.beyond_one_group || (set && other.set && set != other.set);
+    has_core_wide |= other.has_core_wide;
     if (other.set) set = other.set;
     std::vector<size_t> both;
     std::ranges::set_union(events, other.events, std::back_inserter(both));
@@ -110,18 +113,18 @@ class BatchCompiler {
     for (const NodeId node : nodes) {
       RotatingEvents& own = below[node];
       if (const EventSlot* slot = slot_of(node); slot != nullptr && allocation_.sets[slot->set].rotates) {
-        own = {.set = slot->set, .events = {slot->event}};
+        own = {.set = slot->set, .events = {slot->event}, .has_core_wide = is_core_wide(node)};
       }
       for (const NodeId child : binder_.graph()[node].children()) own.merge(below[child]);
       if (own.events.size() < 2) continue;
       const CounterSet& set = allocation_.sets[*own.set];
       const Timetable& timetable = timetables_[*own.set];
       const Variances variances = variances_of(own.events, timetable.turns, timetable.variances,
-                                               set.groups.size(), !set.anchors.empty());
+                                               set.groups.size(), !set.anchors.empty() && !own.has_core_wide);
       // A plain ratio is always taken from the moments that saw both of its inputs.
       const bool is_plain_ratio = own.events.size() == 2 && metric_roots_.contains(node);
       if (!variances.shared.empty() && (is_plain_ratio || variances.together <= variances.apart)) {
-        common_groups_[node] = {*own.set, variances.shared};
+        common_groups_[node] = {*own.set, variances.shared, !own.has_core_wide};
       }
     }
   }
@@ -158,8 +161,10 @@ class BatchCompiler {
     Estimate estimate{.set = slot->set, .event = slot->event};
     if (common && common->set == slot->set) {
       estimate.groups = common->turns.groups();
+      estimate.is_anchored = common->is_anchored;
     } else {
       estimate.groups = timetables_[slot->set].turns[slot->event].groups();
+      estimate.is_anchored = !is_core_wide(id);
       const std::vector<PlannedEvent>& events = allocation_.sets[slot->set].events;
       const std::optional<size_t> anchor = events[slot->event].own_anchor;
       if (anchor && events[*anchor].is_read_for(batch_.subject)) estimate.anchor = anchor;
@@ -173,6 +178,11 @@ class BatchCompiler {
       batch_.inputs.push_back(std::move(input));
     }
     return batch_.graph.input(*number);
+  }
+
+  // Anchors tell how busy one thread was, which says little about an event that counts its sibling too.
+  bool is_core_wide(NodeId event) const {
+    return binder_.events()[binder_.leaf(event).event].scope == Scope::core;
   }
 
   const EventSlot* slot_of(NodeId id) const {

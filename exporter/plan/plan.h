@@ -74,6 +74,7 @@ struct Estimate {
   size_t event = 0;
   std::vector<size_t> groups;
   std::optional<size_t> anchor;  // The one to scale it by, in place of all.
+  bool is_anchored = true;       // Otherwise it is scaled by time alone.
 
   auto operator<=>(const Estimate&) const = default;
 };

@@ -15,6 +15,7 @@ Machine read_machine(const Job& job, EventDescriptions descriptions) {
                          .descriptions = descriptions};
   const std::vector<const Pmu*> cores = host.core_pmus();
   for (const Pmu* core : cores) {
+    request.core_pmus.push_back(core->name);
     if (cores.size() > 1 && !core->midr.empty()) request.cpu_ids[core->name] = core->midr;
   }
   if (request.cpu_ids.empty()) request.cpu_ids[""] = host.identity.cpu_id;
