@@ -1,4 +1,4 @@
-"""A small simulated machine for each CPU model that has vendor tables, adapted from the rig's nearest one."""
+"""A small simulated machine for each CPU model that events/ or the vendor tables know, adapted from the rig's nearest one."""
 
 import json
 from collections.abc import Iterator
@@ -24,14 +24,22 @@ INTEL_MODELS = {
     "nehalemep": 0x1A, "nehalemex": 0x2E, "rocketlake": 0xA7, "sandybridge": 0x2A, "sapphirerapids": 0x8F,
     "sierraforest": 0xAF, "silvermont": 0x37, "skylake": 0x5E, "skylakex": 0x55, "snowridgex": 0x86, "tigerlake": 0x8C,
     "westmereep-dp": 0x2C, "westmereep-sp": 0x25, "westmereex": 0x2F, "unknown": 0xFE,
+    "arrowlake": 0xC6, "pantherlake": 0xCC, "clearwaterforest": 0xDD,
 }
-AMD_MODELS = {"amdzen1": (23, 1), "amdzen2": (23, 0x31), "amdzen3": (25, 1), "amdzen4": (25, 0x11), "amdzen5": (26, 2)}
+AMD_MODELS = {
+    "amdzen1": (23, 1), "amdzen2": (23, 0x31), "amdzen3": (25, 1), "amdzen4": (25, 0x11), "amdzen5": (26, 2),
+    "amdzen6": (26, 0x50), "unknown-amd": (28, 1),
+}
+MORE_ARM_MODELS = {
+    "unknown": 0x410fdff0, "cobalt": 0x6d0fd490, "later-n2": 0x410fd493, "arm/neoverse-n3": 0x410fd8e0,
+    "arm/neoverse-v3": 0x410fd840,
+}
 POWER_VERSIONS = {"power8": "004d", "power9": "004e", "power10": "0080"}
 S390_TYPES = {"cf_zec12": "2827", "cf_z13": "2964", "cf_z14": "3906", "cf_z15": "8561", "cf_z16": "3931"}
 
-HYBRIDS = ("alderlake", "meteorlake", "lunarlake")
-ATOMS = ("alderlaken", "elkhartlake", "grandridge", "sierraforest", "snowridgex")
-WITH_SLOTS_COUNTER = ("icelake*", "tigerlake", "rocketlake", "*rapids")
+HYBRIDS = ("alderlake", "meteorlake", "lunarlake", "arrowlake", "pantherlake")
+ATOMS = ("alderlaken", "clearwaterforest", "elkhartlake", "grandridge", "sierraforest", "snowridgex")
+WITH_SLOTS_COUNTER = ("icelake*", "tigerlake", "rocketlake", "*rapids", "unknown")
 # What each `sys` table of the Arm chips looks for in a PMU's identifier file.
 ARM_CHIP_IDENTIFIERS = ("43401", "0x00000030", "ali_drw_pmu", "imx93", "imx95", "i.MX8MM", "i.MX8MN", "i.MX8MP",
                         "i.MX8MQ")
@@ -57,6 +65,16 @@ def save(spec: Json, folder: Path) -> Path:
 def uncore(name: str, event_bits: str, events: Json | None = None) -> Json:
     return {"name": name, "driver": "uncore", "scope": "socket", "general": 4, "events": events or {},
             "format": {"event": f"config:{event_bits}", "umask": "config:8-15,32-55"}}
+
+
+def cpu_id_of(spec: Json) -> str:
+    """As the program makes it; empty on s390."""
+    cpuinfo = spec["cpuinfo"]
+    if "cpu family" in cpuinfo:
+        return f"{cpuinfo['vendor_id']}-{cpuinfo['cpu family']}-{cpuinfo['model']:X}-{cpuinfo['stepping']:X}"
+    if "revision" in cpuinfo:
+        return "0x" + "".join(cpuinfo["revision"].rstrip(")").split()[-2:])
+    return str(spec.get("cpu_files", {}).get("regs/identification/midr_el1", ""))
 
 
 def intel(name: str) -> Json:
@@ -124,7 +142,8 @@ def s390(name: str) -> Json:
 
 
 def arm_models() -> Iterator[tuple[str, str]]:
-    yield "unknown", "0x00000000410fdff0"
+    for name, number in MORE_ARM_MODELS.items():
+        yield name, f"{number:#018x}"
     for line in (TABLES / "arm64/mapfile.csv").read_text().splitlines():
         if line.startswith("0x"):
             midr, _, folder, _ = line.split(",")
@@ -139,5 +158,7 @@ def every_model() -> dict[str, Json]:
     specs |= {f"powerpc/{name}": power(name) for name in POWER_VERSIONS}
     specs |= {f"s390/{name}": s390(name) for name in S390_TYPES}
     for spec in specs.values():
-        spec["topology"] |= {"sockets": 1, "cores": 1} | ({"atom_cores": 1} if "atom_cores" in spec["topology"] else {})
+        spec["topology"] |= {"cores": 1} | ({"atom_cores": 1} if "atom_cores" in spec["topology"] else {})
+        # AMD's links are counted only where they lead to another socket.
+        spec["topology"]["sockets"] = 2 if spec["cpuinfo"].get("vendor_id") == "AuthenticAMD" else 1
     return specs

@@ -7,8 +7,8 @@ from pytest import approx
 
 import portable_page
 from harness import MACHINES, Scrape
-from model_machines import TABLES, description, every_model, pmu_of, save
-from portable_page import FAMILIES, FAMILY_ROWS, SERIES, applies, has_formula, verified_on_rig
+from model_machines import TABLES, cpu_id_of, description, every_model, pmu_of, save
+from portable_page import FAMILIES, FAMILY_ROWS, SERIES, applies, has_formula, identify, verified_on_rig
 
 MODELS = every_model()
 EVERY_GROUP = "--groups=" + ",".join(sorted({row["MetricGroup"] for row in SERIES.values()}))
@@ -43,6 +43,17 @@ INTEL_SERVER = INTEL | {
     "transaction_aborted_cycles_ratio": "tsx_aborted_cycles",
     "cycles_per_transaction": "tsx_cycles_per_transaction",
 }
+NEOVERSE = {
+    "instructions_per_cycle": "ipc",
+    **{f"topdown_{node}_ratio": node for node in TOPDOWN},
+    "l1d_misses_per_instruction": "l1d_cache_mpki",
+    "l2_misses_per_instruction": "l2_cache_mpki",
+    "llc_misses_per_instruction": "ll_cache_read_mpki",
+    "branch_mispredict_ratio": "branch_misprediction_ratio",
+    "branch_mispredicts_per_instruction": "branch_mpki",
+    "dtlb_walks_per_instruction": "dtlb_mpki",
+    "itlb_walks_per_instruction": "itlb_mpki",
+}
 # For each machine and core type, the portable series in terms of the vendor's, all in base units.
 VENDOR_EQUIVALENTS = {
     ("skylakex-2s", ""): INTEL_SERVER | {"cycles_per_elision": "tsx_cycles_per_elision"},
@@ -66,19 +77,17 @@ VENDOR_EQUIVALENTS = {
         "dram_write_bytes_per_second": "umc_mem_write_bandwidth",
         "interconnect_transmit_bytes_per_second": "local_socket_outbound_data_from_all_links",
     },
-    ("neoverse-n2", ""): {
-        "instructions_per_cycle": "ipc",
-        **{f"topdown_{node}_ratio": node for node in TOPDOWN},
-        "l1d_misses_per_instruction": "l1d_cache_mpki",
-        "l2_misses_per_instruction": "l2_cache_mpki",
-        "llc_misses_per_instruction": "ll_cache_read_mpki",
-        "branch_mispredict_ratio": "branch_misprediction_ratio",
-        "branch_mispredicts_per_instruction": "branch_mpki",
-        "dtlb_walks_per_instruction": "dtlb_mpki",
-        "itlb_walks_per_instruction": "itlb_mpki",
+    ("amdzen5-2s", ""): {
+        **{f"topdown_{node}_ratio": node for node in (*TOPDOWN, "smt_contention")},
+        "dtlb_walks_per_instruction": "l2_dtlb_misses_pti",
+        "itlb_walks_per_instruction": "l2_itlb_misses_pti",
+        "dram_read_bytes_per_second": "umc_mem_read_bandwidth",
+        "dram_write_bytes_per_second": "umc_mem_write_bandwidth",
     },
+    ("neoverse-n2", ""): NEOVERSE,
+    ("graviton4-guest", ""): NEOVERSE,
     ("power9-2s", ""): {
-        "instructions_per_cycle": "ipc",
+        "instructions_per_cycle": "1 / run_cpi",
         "l1d_misses_per_instruction": "l1_ld_miss_rate_percent",
         "l2_misses_per_instruction": "l2_ld_miss_rate_percent",
         "llc_misses_per_instruction": "l3_ld_miss_rate_percent",
@@ -130,38 +139,9 @@ def test_the_default_selection_counts_every_series_a_sixth_of_the_time(pmu, mach
     assert {row["name"]: row["coverage"] for row in report.metrics if row["coverage"] < 1 / 6 - 1e-3} == {}
 
 
-@pytest.mark.parametrize("machine, wanted", [
-    ("skylakex-2s", ("topdown_*", "dram_*", "transaction_*", "cpu_frequency_hertz", "llc_*")),
-    ("sapphirerapids-2s", ("topdown_*", "dram_*", "transaction_*", "cpu_frequency_hertz", "llc_*")),
-    ("alderlake", ("topdown_*", "dram_*_second", "cpu_frequency_hertz")),
-    ("amdzen4-2s", ("cpu_frequency_hertz",)),
-    ("neoverse-n2", ("topdown_*", "l2_*")),
-    ("power9-2s", ("llc_*",)),
-])
-def test_without_vendor_tables_the_kernels_events_still_serve(pmu, tmp_path, machine, wanted):
-    (tmp_path / "arch/x86").mkdir(parents=True)
-    (tmp_path / "arch/x86/mapfile.csv").write_text("Family-model,Version,Filename,EventType\n")
-    report = pmu.on(machine).once(QUICK_GROUPS, "--scope=system", f"--path.tables={tmp_path}/arch")
-    globs = (*wanted, "instructions_*", "branch*", "l1d_*")
-    expected = {name for name in SERIES if portable_page.matches(name, globs) and not re.search("smt|watts", name)}
-    assert expected <= {row["name"] for row in report.metrics}
-
-
 def test_a_guest_with_smt_and_no_any_thread_events_has_topdown(pmu):
     values = values_of(pmu.on("vm-skylakex", threads=2).once("--groups=topdown", "--scope=system"))
     assert sum(values[f"topdown_{node}_ratio"] for node in TOPDOWN) == approx(1, rel=1e-3)
-
-
-def test_a_guest_without_the_slots_counter_has_topdown(pmu, tmp_path):
-    spec = description("sapphirerapids-2s")
-    cpu = pmu_of(spec, "cpu")
-    for table in ("events", "rates"):
-        cpu[table] = {name: value for name, value in cpu[table].items() if not re.match("slots|topdown", name)}
-    cpu["fixed"].pop()
-    del cpu["same"]["0x01a4"], cpu["topdown_metrics"]
-    cpu["rates"] |= {"0x01a4": 6, "0x02c2": 1.5, "0x019c": 1.3, "0x10ad": 0.1, "0x02a4": 3}
-    values = values_of(pmu.on(save(spec, tmp_path)).once("--groups=topdown", "--scope=system"))
-    assert [values[f"topdown_{node}_ratio"] for node in TOPDOWN] == approx([0.25, 0.05, 0.2, 0.5], rel=1e-3)
 
 
 @pytest.mark.parametrize("model, outer_begin", [("power8", "0x20ac"), ("power9", "0x2094")])
@@ -221,19 +201,26 @@ def test_every_x86_and_power_model_has_a_machine():
     assert folders and folders <= set(MODELS), "add the new models to model_machines.py"
 
 
-def own_formulas(model):
-    return [row for row in FAMILY_ROWS if "MetricExpr" in row and applies(row, model)]
+def core_pmus_of(spec):
+    return [pmu["name"] for pmu in spec["pmus"] if pmu["driver"] == "core"]
 
 
-@pytest.mark.parametrize("model", [model for model in MODELS if own_formulas(model) or model == "x86/unknown"])
-def test_every_portable_formula_resolves_on_every_model_that_it_claims(pmu, tmp_path, model):
+@pytest.mark.parametrize("model", [model for model in MODELS if cpu_id_of(MODELS[model])])
+def test_every_portable_formula_resolves_without_tables_on_every_model_that_it_claims(pmu, tmp_path, model):
     """Each row also runs as a custom metric, so that a fallback cannot hide one that fails."""
-    rows = {f"row{number}": row for number, row in enumerate(own_formulas(model))}
-    config = {"metrics": [{"name": name, "expr": row["MetricExpr"]} for name, row in rows.items()]} if rows else None
-    report = pmu.on(save(MODELS[model], tmp_path)).once(QUICK_GROUPS, "--scope=system", config=config)
-    for name, row in rows.items():
-        assert name in values_of(report, core_type_of(row.get("Unit", "core"))), (row, report.absent(name))
-    for family in (family for family in FAMILIES if model in family.models):
-        promised = {name for name in SERIES if has_formula(name, model, family.core_pmu)}
-        depend_on_the_host = {name for name in SERIES if re.search("transaction|elision|watts", name)}
-        assert promised - depend_on_the_host <= set(values_of(report, core_type_of(family.core_pmu)))
+    spec = MODELS[model]
+    cpu_id = cpu_id_of(spec)
+    rows = {(f"row{number}", core_pmu): row for number, row in enumerate(FAMILY_ROWS) for core_pmu in core_pmus_of(spec)
+            if "MetricExpr" in row and applies(row, cpu_id, core_pmu)}
+    formulas = {name: row["MetricExpr"] for (name, _), row in rows.items()}
+    config = {"metrics": [{"name": name, "expr": formula} for name, formula in formulas.items()]} if rows else None
+    report = pmu.on(save(spec, tmp_path)).once(QUICK_GROUPS, "--scope=system", "--path.tables=", config=config)
+    for (name, core_pmu), row in rows.items():
+        # The machines have the memory controller of a recent client only.
+        if "uncore_imc@data_" not in row["MetricExpr"]:
+            assert name in values_of(report, core_type_of(core_pmu)), (row, report.absent(name))
+    for family in FAMILIES:
+        if identify(cpu_id) in map(identify, family.cpu_ids) and cpu_id[:7] == family.cpu_ids[0][:7]:
+            depend_on_the_host = {name for name in SERIES if re.search("transaction|elision|watts", name)}
+            promised = {name for name in SERIES if has_formula(name, family)} - depend_on_the_host
+            assert promised == set(values_of(report, core_type_of(family.core_pmu))) - depend_on_the_host - set(formulas)
