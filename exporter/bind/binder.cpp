@@ -94,15 +94,25 @@ std::optional<Binding> Binder::bind_threshold(const Definition& metric, const Co
 Binding Binder::bind_event(const BoundEvent& event, const Subject& subject) {
   Binding binding{.node = input({Leaf::Kind::event, index_of(event)})};
   if (!subject.fills_cpus) binding.failure = why_host_only(event);
-  const auto refusal = facts_.refusals.find(event.key);
-  if (!binding.failure && refusal != facts_.refusals.end()) {
-    const int error = refusal->second;
-    binding.failure = {reason_of_error(error), explain_error(event, error, machine_.host, subject)};
+  if (const std::optional<int> error = refusal_of(event); error && !binding.failure) {
+    binding.failure = {reason_of_error(*error), explain_error(event, *error, machine_.host, subject)};
   }
   if (facts_.user_mode_only) {
     binding.corrections.emplace_back("user mode only: counting the kernel's part needs more privilege");
   }
   return binding;
+}
+
+// An event shares the fate of the leader that it needs, as the top-down events do that of the slots.
+std::optional<int> Binder::refusal_of(const BoundEvent& event) {
+  if (const auto own = facts_.refusals.find(event.key); own != facts_.refusals.end()) return own->second;
+  if (facts_.refusals.empty() || event.role != PmuRole::core) return std::nullopt;
+  const auto [rules, is_new] = core_rules_.try_emplace(event.kind);
+  if (is_new) rules->second = machine_.catalog->rules_for(event.kind, true);
+  EventKey leader = event.key;
+  leader.code.config[0] = rules->second.leader_of(leader.code.config[0]).value_or(leader.code.config[0]);
+  const auto refusal = facts_.refusals.find(leader);
+  return refusal == facts_.refusals.end() ? std::nullopt : std::optional(refusal->second);
 }
 
 NodeId Binder::times_duration(NodeId node) {

@@ -102,6 +102,7 @@ class Binder {
   NodeId bind_source_count(const std::string& name, Frame& frame);
   NodeId bind_aggregated_cpus(const std::string& name, Frame& frame);
   Resolution resolve(const std::string& name, Frame& frame);
+  std::optional<int> refusal_of(const BoundEvent& event);
   NodeId fail(Frame& frame, Unavailable why);
   NodeId fail_by_mistake(Frame& frame, std::string message);
   NodeId input(const Leaf& leaf);
@@ -119,6 +120,7 @@ class Binder {
   std::map<EventKey, size_t> event_numbers_;
   std::map<std::pair<std::string, std::string>, Resolution> resolutions_;
   std::map<std::pair<const Definition*, Context>, Binding> bindings_;
+  std::map<std::string, PmuRules> core_rules_;
   std::vector<const Definition*> chain_;  // The references being followed.
   std::vector<PossibleMistake> possible_mistakes_;
 };

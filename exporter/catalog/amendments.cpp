@@ -96,7 +96,8 @@ void apply_encoding(const Row& encoding, const std::string& core_pmu, std::vecto
   if (is_core) own.pmu = core_pmu;
   // The tables have renamed their uncore units over the years, but the name of such an event is unique.
   const auto listed = std::ranges::find_if(events, [&](const TableEvent& event) {
-    return equal_ignoring_case(event.name, own.name) && (!is_core || event.pmu.empty() || event.pmu == own.pmu);
+    return equal_ignoring_case(event.name, own.name) &&
+           (!is_core || event.pmu.empty() || event.pmu == own.pmu);
   });
   if (listed == events.end()) {
     events.push_back(std::move(own));
@@ -123,7 +124,7 @@ void apply_corrections(const std::vector<Row>& corrections, std::vector<Definiti
       const auto fits = [&](const std::string& pattern) {
         return formula_fits(pattern, metric.formulas.front().text);
       };
-      if (std::ranges::any_of(patterns, fits)) correct(correction, metric);
+      if (patterns.empty() || std::ranges::any_of(patterns, fits)) correct(correction, metric);
     }
   }
 }

@@ -42,7 +42,6 @@ std::map<std::string, CpuModel> identify_core_types(const CatalogRequest& reques
 Catalog::Catalog(const CatalogRequest& request)
     : tables_folder_(request.tables),
       core_types_(identify_core_types(request)),
-      former_names_(builtin_rows("former-names.json")),
       counter_rows_(builtin_rows("counters.json")) {
   add_portable_series();
   add_vendor_tables(request);
@@ -150,8 +149,10 @@ std::string Catalog::describe_group(const std::string& name, Origin origin) cons
   return found == group_descriptions_.end() ? "" : found->second;
 }
 
-std::vector<std::string> Catalog::current_names(const std::string& former) const {
-  for (const Row& row : former_names_) {
+std::vector<std::string> Catalog::current_names(const std::string& former) {
+  // Few configs need them, so they are read at the first use.
+  static const std::vector<Row> kFormerNames = builtin_rows("former-names.json");
+  for (const Row& row : kFormerNames) {
     if (equal_ignoring_case(row.text("Former"), former)) return row.list("Now");
   }
   return {};

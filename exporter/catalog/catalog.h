@@ -52,7 +52,7 @@ class Catalog {
   const std::vector<Definition>& metrics() const { return metrics_; }
   std::string describe_group(const std::string& name, Origin origin) const;
   // Today's names for one of perf's former ones, the likeliest first.
-  std::vector<std::string> current_names(const std::string& former) const;
+  static std::vector<std::string> current_names(const std::string& former);
 
   PmuRules rules_for(const std::string& pmu_kind, bool is_core) const;
   // The pipeline slots of a cycle, where the CPU's identity tells them; else 0.
@@ -78,7 +78,6 @@ class Catalog {
   std::map<std::pair<Origin, std::string>, std::string> group_descriptions_;
   std::vector<std::string> core_wide_events_;  // Globs.
   std::vector<std::string> moving_events_;
-  std::vector<Row> former_names_;
   std::vector<Row> counter_rows_;
   Vocabulary vocabulary_;
 };

@@ -52,6 +52,15 @@ bool CounterRule::covers(uint64_t config) const {
   return std::ranges::any_of(events, [&](const BitPattern& pattern) { return pattern.matches(config); });
 }
 
+std::optional<uint64_t> PmuRules::leader_of(uint64_t config) const {
+  for (const CounterRule& rule : rules) {
+    if (!rule.leader || !rule.covers(config)) continue;
+    const uint64_t leader = (config & ~rule.leader->mask) | rule.leader->value;
+    if (leader != config) return leader;
+  }
+  return std::nullopt;
+}
+
 PmuRules rules_of_rows(const std::vector<const Row*>& rows) {
   PmuRules rules;
   for (const Row* row : rows) {

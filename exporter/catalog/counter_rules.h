@@ -50,6 +50,9 @@ struct PmuRules {
   std::optional<uint64_t> watchdog;  // What the NMI watchdog counts.
   std::vector<uint64_t> anchors;     // Events that follow how busy the CPU is, the best first.
   std::vector<CounterRule> rules;
+
+  // The event that must lead the group of this one, if any.
+  std::optional<uint64_t> leader_of(uint64_t config) const;
 };
 
 // From rows of events/counters.json.

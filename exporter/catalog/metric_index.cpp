@@ -57,7 +57,7 @@ std::vector<const Definition*> MetricIndex::named_or_grouped(Origin origin, std:
 std::vector<const Definition*> MetricIndex::formerly_named(std::string_view name) const {
   std::vector<const Definition*> found;
   std::set<std::string> core_pmus;
-  for (const std::string& current : catalog_.current_names(std::string(name))) {
+  for (const std::string& current : Catalog::current_names(std::string(name))) {
     for (const Definition* metric : named(Origin::vendor, current)) {
       if (core_pmus.insert(metric->core_pmu).second) found.push_back(metric);
     }

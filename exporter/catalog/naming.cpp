@@ -73,8 +73,9 @@ Unit Vocabulary::unit_of(std::string_view scale_unit, Spelling spelling) const {
   const auto whole = std::ranges::find_if(units_, [&](const Row& row) {
     return row.has("ScaleUnit") && equal_ignoring_case(row.text("ScaleUnit"), scale_unit);
   });
-  const auto named = std::ranges::find_if(
-      units_, [&](const Row& row) { return row.has("Unit") && names_unit(row.text("Unit"), name, spelling); });
+  const auto named = std::ranges::find_if(units_, [&](const Row& row) {
+    return row.has("Unit") && names_unit(row.text("Unit"), name, spelling);
+  });
   if (whole != units_.end()) {
     unit.suffix = whole->text("Suffix");
     unit.to_base = parse_factor(whole->text("Factor"));

@@ -50,7 +50,8 @@ Identity x86_identity(const Fields& cpuinfo) {
 // For a sysfs that lacks the register, as some sandboxes' does. An architecture of 0xf means Armv7 or later.
 std::string midr_of_fields(const Fields& cpuinfo) {
   return fmt::format("0x00000000{:02x}{:x}f{:03x}{:x}", cpuinfo.number("CPU implementer"),
-                     cpuinfo.number("CPU variant"), cpuinfo.number("CPU part"), cpuinfo.number("CPU revision"));
+                     cpuinfo.number("CPU variant"), cpuinfo.number("CPU part"),
+                     cpuinfo.number("CPU revision"));
 }
 
 Identity arm_identity(const Fields& cpuinfo, const std::string& midr) {

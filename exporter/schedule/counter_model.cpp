@@ -66,11 +66,10 @@ size_t CounterModel::add(const ModelEvent& event) {
   const size_t index = events_.size();
   indexes_[event.code] = index;
   events_.push_back(need_of(event));
-  for (const CounterRule& rule : setup_.rules.rules) {
-    if (!rule.leader || event.code.type != setup_.pmu_type || !rule.covers(event.code.config[0])) continue;
+  const std::optional<uint64_t> leader_config = setup_.rules.leader_of(event.code.config[0]);
+  if (leader_config && event.code.type == setup_.pmu_type) {
     EventCode leader = event.code;
-    leader.config[0] = (leader.config[0] & ~rule.leader->mask) | rule.leader->value;
-    if (leader == event.code) continue;
+    leader.config[0] = *leader_config;
     const size_t leader_index = add({.code = leader});
     events_[index].leader = leader_index;
   }

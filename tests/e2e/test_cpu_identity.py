@@ -49,15 +49,16 @@ MISLEADING_ROWS = [
 def test_portable_series_owe_nothing_to_the_tables(pmu, tmp_path, machine):
     small, spec = pmu.on(machine, cores=1), description(machine)
     expected = values_of(small.once(GROUPS, "--scope=system"))
+    # The kernel's own events are too few in a short window to be compared.
+    hardware = {key: value for key, value in expected.items() if SERIES[key[0]]["MetricGroup"] != "scheduler"}
     renamed = tables_for_any_cpu(tmp_path / "renamed", spec, "renamed", [])
-    shutil.copytree(TABLES / spec["tables"], next(tmp_path.glob("renamed/arch/*/renamed")), dirs_exist_ok=True)
-    for architecture_file in (TABLES / spec["tables"].partition("/")[0]).glob("*.json"):
-        shutil.copy(architecture_file, next(tmp_path.glob("renamed/arch/*")))
+    (architecture,) = tmp_path.glob("renamed/arch/*")
+    shutil.copytree(TABLES / spec["tables"], architecture / "renamed", dirs_exist_ok=True)
+    for standard_events in (TABLES / architecture.name).glob("*.json"):
+        shutil.copy(standard_events, architecture)
     misleading = tables_for_any_cpu(tmp_path / "misleading", spec, "sierraforest", MISLEADING_ROWS)
     for tables in (NO_TABLES, renamed, misleading):
         found = values_of(small.once(GROUPS, "--scope=system", tables))
-        # The kernel's own events are too few in a short window to be compared.
-        hardware = {key: value for key, value in expected.items() if SERIES[key[0]]["MetricGroup"] != "scheduler"}
         assert found.keys() == expected.keys(), tables
         assert {key: found[key] for key in hardware} == approx(hardware, rel=2e-3), tables
 
@@ -175,6 +176,14 @@ def test_epycs_link_events_serve_only_between_its_sockets(pmu, tmp_path, family,
     report = pmu.on(save(amd(family, model, sockets), tmp_path)).once("--groups=core,interconnect")
     for series in LINKS:
         assert not report.find(series) and report.reasons(series) == {"not_on_this_cpu"}
+
+
+@pytest.mark.parametrize("model, metric", [
+    (0x21, "all_remote_links_outbound"), (0x61, "local_socket_outbound_data_from_all_links"),
+])
+def test_a_ryzen_lacks_the_link_metrics_of_the_table_that_it_shares_with_epyc(pmu, tmp_path, model, metric):
+    report = pmu.on(save(amd(25, model, 1), tmp_path)).once(f"--groups=core,{metric}")
+    assert report.reasons(metric) == {"not_on_this_cpu"}
 
 
 @pytest.mark.parametrize("model, folder", [(0x50, "amdzen6"), (0x02, None)], ids=["newer tables", "older tables"])

@@ -48,6 +48,7 @@ TEST_CASE("every formula and threshold of every shipped table and of events/ par
     CHECK_FALSE(for_each_row(read_file(path).value(), check));
   CHECK(formulas > 3000);
   for (const Row& row : builtin_rows("portable/")) check(row);
+  for (const Row& row : builtin_rows("generic.json")) check(row);
 }
 
 TEST_CASE("a mapfile's first match wins, by each architecture's rule") {

@@ -236,4 +236,24 @@ TEST_CASE("groups that could be on together are never left to eat the spare coun
   CHECK_FALSE(pack_with_spare(3));
 }
 
+TEST_CASE("top-down takes the programmable events if the slots counter never runs") {
+  Machine machine = test::small_skylake();
+  machine.catalog = std::make_shared<const Catalog>(CatalogRequest{
+      .architecture = "x86", .vendor = "GenuineIntel", .cpu_ids = {{"", "GenuineIntel-6-8F-8"}}});
+  machine.host.pmus.front().layout = test::layout_of({{"event", "config:0-7"}, {"umask", "config:8-15"}},
+                                                     {{"slots", "event=0,umask=0x4"},
+                                                      {"topdown-retiring", "event=0,umask=0x80"},
+                                                      {"topdown-bad-spec", "event=0,umask=0x81"},
+                                                      {"topdown-fe-bound", "event=0,umask=0x82"},
+                                                      {"topdown-be-bound", "event=0,umask=0x83"}});
+  KernelFacts facts = test::with_counters(8);
+  const auto retiring = [&] {
+    return test::planned(make_plan(selecting({"topdown"}), machine, facts, {}), "topdown_retiring_ratio")
+        .formula;
+  };
+  CHECK(retiring().starts_with("topdown"));
+  facts.refusals[{"cpu", {.type = 4, .config = {0x400}}}] = kNeverRuns;
+  CHECK(retiring() == "UOPS_RETIRED.SLOTS / TOPDOWN.SLOTS_P");
+}
+
 }  // namespace pmu
