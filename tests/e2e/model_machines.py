@@ -1,4 +1,4 @@
-"""A small simulated machine for each CPU model that events/ or the vendor tables know, adapted from the rig's nearest one."""
+"""A small simulated machine for each CPU model that we or the tables know, adapted from the rig's nearest one."""
 
 import json
 from collections.abc import Iterator

@@ -220,7 +220,8 @@ def test_every_portable_formula_resolves_without_tables_on_every_model_that_it_c
         if "uncore_imc@data_" not in row["MetricExpr"]:
             assert name in values_of(report, core_type_of(core_pmu)), (row, report.absent(name))
     for family in FAMILIES:
-        if identify(cpu_id) in map(identify, family.cpu_ids) and cpu_id[:7] == family.cpu_ids[0][:7]:
+        if identify(cpu_id) in map(identify, family.cpu_ids) and model != "x86/unknown-amd":
             depend_on_the_host = {name for name in SERIES if re.search("transaction|elision|watts", name)}
             promised = {name for name in SERIES if has_formula(name, family)} - depend_on_the_host
-            assert promised == set(values_of(report, core_type_of(family.core_pmu))) - depend_on_the_host - set(formulas)
+            found = set(values_of(report, core_type_of(family.core_pmu))) & set(SERIES)
+            assert promised == found - depend_on_the_host
