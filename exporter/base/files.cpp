@@ -34,7 +34,9 @@ std::optional<std::string> read_file(const std::string& path, size_t most_bytes)
 
 std::string read_value(const std::string& path) {
   constexpr size_t kLargestValueBytes = 65536;
-  return std::string(trim(read_file(path, kLargestValueBytes).value_or("")));
+  const std::string content = read_file(path, kLargestValueBytes).value_or("");
+  // Some kernels end a list of CPUs with a NUL.
+  return std::string(trim(std::string_view(content).substr(0, content.find('\0'))));
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

@@ -126,6 +126,7 @@ std::vector<size_t> Binder::events_of(NodeId node) const {
       events.push_back(leaf(id).event);
   }
   std::ranges::sort(events);
+  events.erase(std::ranges::unique(events).begin(), events.end());
   return events;
 }
 
@@ -258,7 +259,9 @@ NodeId Binder::bind_events(const std::string& name, Frame& frame) {
     const Binding bound = bind_event(part, frame.context.subject);
     if (bound.failure) return fail(frame, *bound.failure);
     for (const std::string& correction : bound.corrections) add_once(frame.binding.corrections, correction);
-    sum = sum ? graph_.apply(Operation::add, {*sum, bound.node}) : bound.node;
+    const bool is_core_wide = part.role == PmuRole::core && part.scope == Scope::core;
+    const NodeId count = input({Leaf::Kind::event, index_of(part), is_core_wide});
+    sum = sum ? graph_.apply(Operation::add, {*sum, count}) : count;
   }
   return *sum;
 }

@@ -15,10 +15,12 @@ namespace pmu {
 
 // An input of the binder's graph.
 struct Leaf {
-  enum class Kind : uint8_t { event, boxes_of_event, duration, cpus, cores, dies, sockets };
+  enum class Kind : uint8_t { event, boxes_of_event, cpus_of_event, duration, cpus, cores, dies, sockets };
 
   Kind kind = Kind::event;
   size_t event = 0;  // Index into the binder's events.
+  // Formulas expect a whole core's count from each of two threads. Where one is offline, the other stands in.
+  bool for_two_threads = false;
 
   auto operator<=>(const Leaf&) const = default;
 };
@@ -107,6 +109,7 @@ class Binder {
   NodeId fail_by_mistake(Frame& frame, std::string message);
   NodeId input(const Leaf& leaf);
   size_t index_of(const BoundEvent& event);
+  bool has_smt(const Context& context) const;
   const Pmu* core_pmu_of(const Context& context) const;
 
   const Machine& machine_;

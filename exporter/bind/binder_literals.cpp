@@ -8,6 +8,15 @@
 #include "bind/binder.h"
 
 namespace pmu {
+namespace {
+
+bool has_hidden_sibling(const Topology& topology) {
+  std::set<TopologyKey> cores;
+  for (const Cpu& cpu : topology.hidden) cores.insert(cpu.key(Scope::core));
+  return std::ranges::any_of(topology.cpus, [&](const Cpu& cpu) { return cores.contains(cpu.key(Scope::core)); });
+}
+
+}  // namespace
 
 NodeId Binder::bind_literal(const std::string& name, Frame& frame) {
   const Host& host = machine_.host;
@@ -18,10 +27,13 @@ NodeId Binder::bind_literal(const std::string& name, Frame& frame) {
   if (name == "num_cpus_online" || name == "num_cpus")
     return bind_place_literal(Leaf::Kind::cpus, Scope::cpu, frame);
   if (name == "system_tsc_freq") return bind_tsc_frequency(frame);
-  if (name == "core_wide" || name == "target_cpu") return graph_.constant(fills_cpus ? 1 : 0);
+  if (name == "target_cpu") return graph_.constant(fills_cpus ? 1 : 0);
+  const bool counts_whole_cores = fills_cpus && !has_hidden_sibling(host.topology);
+  if (name == "core_wide") return graph_.constant(counts_whole_cores ? 1 : 0);
   if (name == "smt_on") {
-    frame.binding.per_core |= host.topology.smt_active && fills_cpus && frame.metric.origin == Origin::vendor;
-    return graph_.constant(host.topology.smt_active ? 1 : 0);
+    const bool is_on = has_smt(frame.context);
+    frame.binding.per_core |= is_on && counts_whole_cores && frame.metric.origin == Origin::vendor;
+    return graph_.constant(is_on ? 1 : 0);
   }
   if (name == "has_pmem") {
     if (!host.has_persistent_memory)
@@ -78,23 +90,21 @@ NodeId Binder::bind_source_count(const std::string& name, Frame& frame) {
   return sum;
 }
 
-// The CPUs that an event is read on: all of them, or one for each core, die or socket.
+// The CPUs that an event is read on: all of them, or one for each core, module, L3, die or socket.
 NodeId Binder::bind_aggregated_cpus(const std::string& name, Frame& frame) {
   const Resolution resolution = resolve(name, frame);
   if (resolution.failure) return bind_name(name, frame);
   const bool is_shared = !resolution.parts.empty() && resolution.parts.front().role == PmuRole::shared;
-  switch (is_shared ? resolution.parts.front().scope : Scope::cpu) {
-    case Scope::cpu:
-      return bind_place_literal(Leaf::Kind::cpus, Scope::cpu, frame);
-    case Scope::core:
-      return bind_place_literal(Leaf::Kind::cores, Scope::core, frame);
-    case Scope::socket:
-      return bind_place_literal(Leaf::Kind::sockets, Scope::socket, frame);
-    case Scope::system:
-      return graph_.constant(1);
-    default:
-      return bind_place_literal(Leaf::Kind::dies, Scope::die, frame);
-  }
+  if (!is_shared) return bind_place_literal(Leaf::Kind::cpus, Scope::cpu, frame);
+  const BoundEvent& event = resolution.parts.front();
+  if (!frame.context.subject.fills_cpus) return graph_.constant(static_cast<double>(event.cpus().size()));
+  return input({Leaf::Kind::cpus_of_event, index_of(event)});
+}
+
+bool Binder::has_smt(const Context& context) const {
+  const Topology& topology = machine_.host.topology;
+  const Pmu* core = core_pmu_of(context);
+  return context.core_pmu.empty() || core == nullptr ? topology.smt_active : topology.has_smt(core->cpus);
 }
 
 const Pmu* Binder::core_pmu_of(const Context& context) const {

@@ -41,7 +41,7 @@ BoundMetric foreign_metric(std::string_view name, const Subject& subject, const 
   remove_prefix(name, "vendor:");
   const std::string detail =
       catalog.model().empty() ? "there are no vendor tables for this CPU; --path.tables can name newer ones"
-                              : fmt::format("the tables of {} have no {}", catalog.model(), name);
+                              : fmt::format("the tables of {} have no {}", catalog.model(), name == "all" ? "metrics" : name);
   return {.metric = {.name = std::string(name),
                      .series = fmt::format("{}vendor_{}", subject.series_prefix, series_word(name)),
                      .subject = subject,

@@ -115,6 +115,12 @@ std::string name_of_set(const std::vector<const Pmu*>& boxes, const Host& host) 
 
 }  // namespace
 
+std::set<int> BoundEvent::cpus() const {
+  std::set<int> all;
+  for (const Pmu* box : boxes) all.insert(box->cpus.begin(), box->cpus.end());
+  return all;
+}
+
 Unavailable no_core_pmu(const Host& host) {
   return {Reason::no_pmu,
           host.identity.virtual_machine
@@ -127,7 +133,7 @@ Unavailable no_core_pmu(const Host& host) {
 EventResolver::EventResolver(const Machine& machine, const KernelFacts& facts)
     : machine_(machine), facts_(facts) {
   for (const Pmu& box : machine.host.pmus) {
-    if (box.cpus.empty() || box.role == PmuRole::software) continue;
+    if ((box.cpus.empty() && box.hidden_cpus.empty()) || box.role == PmuRole::software) continue;
     const auto same_kind = [&](const Boxes& boxes) { return boxes.front()->kind == box.kind; };
     const auto found = std::ranges::find_if(kinds_, same_kind);
     (found == kinds_.end() ? kinds_.emplace_back() : *found).push_back(&box);
@@ -308,7 +314,7 @@ BoundEvent EventResolver::bind(const Match& match, const Modifiers& modifiers) c
                    .kind = box.kind,
                    .role = box.role,
                    .boxes = match.boxes,
-                   .scope = core_wide && machine_.host.topology.smt_active ? Scope::core : Scope::cpu,
+                   .scope = core_wide && machine_.host.topology.has_smt(box.cpus) ? Scope::core : Scope::cpu,
                    .counters = match.entry != nullptr ? match.entry->counters : 0,
                    .always_moves = traits.always_moves,
                    .scale_unit = match.scale_unit};
@@ -352,6 +358,8 @@ Resolution EventResolver::explain_absence(const EventText& event) const {
   Resolution resolution{.is_unknown_name = !is_known && !names_pmu};
   if (is_core && host.core_pmus().empty()) {
     resolution.failure = no_core_pmu(host);
+  } else if (std::ranges::any_of(host.pmus, [&](const Pmu& box) { return box.cpus.empty() && goes_by(box, pmu); })) {
+    resolution.failure = {Reason::no_pmu, fmt::format("no CPU of the {} PMU is online", pmu)};
   } else if (names_pmu || !is_core) {
     resolution.failure = {
         Reason::no_pmu,

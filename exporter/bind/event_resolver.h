@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,9 @@ struct BoundEvent {
   uint32_t counters = 0;          // From the table.
   bool always_moves = false;
   std::string scale_unit;
+
+  // Those on which any of its boxes is read.
+  std::set<int> cpus() const;
 };
 
 struct Resolution {

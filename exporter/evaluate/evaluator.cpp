@@ -36,7 +36,7 @@ Evaluator::PackedBatch Evaluator::pack(const MetricBatch& batch, const std::vect
     for (uint32_t input = 0; input < batch.inputs.size(); ++input) {
       const std::optional<Estimate>& estimate = batch.inputs[input].estimate;
       if (!estimate || estimate->set != set) continue;
-      of_set.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size())});
+      of_set.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size()), estimate->doubles_lone_threads});
       std::ranges::copy(of_set.estimator.locate(*estimate), std::back_inserter(of_set.copies));
     }
     if (!of_set.inputs.empty()) packed.sets.push_back(std::move(of_set));
@@ -117,8 +117,9 @@ void Evaluator::sum_inputs(const MetricBatch& batch, SetInputs& inputs, const Re
     if (place < 0) continue;
     inputs.estimator.look_at(table, row);
     Estimator::Copies copies = inputs.copies;
-    for (const auto& [input, copy_count] : inputs.inputs) {
-      const Count count = inputs.estimator.estimate(take_front(copies, copy_count));
+    for (const auto& [input, copy_count, doubles_lone_threads] : inputs.inputs) {
+      Count count = inputs.estimator.estimate(take_front(copies, copy_count));
+      if (doubles_lone_threads && plan_.sets[inputs.set].targets[row].is_lone_thread) count.total *= 2;
       const size_t cell = place * batch.inputs.size() + input;
       if (count.reason != Reason::none) {
         sums_[cell].reason = count.reason;

@@ -33,6 +33,7 @@ class Evaluator {
     struct Input {
       uint32_t number = 0;
       uint32_t copy_count = 0;
+      bool doubles_lone_threads = false;
     };
 
     size_t set = 0;

@@ -74,6 +74,8 @@ std::optional<Pmu> read_pmu(const Roots& roots, const std::string& folder, const
     listed = parse_cpu_list(read_value(folder + "/cpumask"));
   }
   if (listed) std::ranges::set_intersection(*listed, online, std::back_inserter(pmu.cpus));
+  if (listed && pmu.role == PmuRole::shared)
+    std::ranges::set_difference(*listed, online, std::back_inserter(pmu.hidden_cpus));
 
   constexpr uint64_t kSlowestRotationMs = 60'000;
   if (const auto interval = parse_unsigned(read_value(folder + "/perf_event_mux_interval_ms"))) {
@@ -150,12 +152,17 @@ Scope scope_of_boxes(const Topology& topology, const std::vector<const Pmu*>& bo
     bool separates = true;
     for (const Pmu* box : boxes) {
       std::set<TopologyKey> positions;
-      for (const int cpu : box->cpus) positions.insert(topology.find(cpu)->key(scope));
-      separates &= positions.size() == box->cpus.size();
+      for (const CpuList* readers : {&box->cpus, &box->hidden_cpus}) {
+        for (const int number : *readers) {
+          if (const Cpu* cpu = topology.find_even_if_hidden(number)) separates &= positions.insert(cpu->key(scope)).second;
+        }
+      }
       served.merge(positions);
     }
+    if (!separates) continue;
     // A PMU that is read in only some of the places may count for the others too.
-    if (separates) return served.size() == topology.count(scope) ? scope : Scope::system;
+    const auto is_served = [&](const Cpu& cpu) { return served.contains(cpu.key(scope)); };
+    return std::ranges::all_of(topology.cpus, is_served) ? scope : Scope::system;
   }
   return Scope::system;
 }

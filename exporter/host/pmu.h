@@ -57,6 +57,7 @@ struct Pmu {
   PmuRole role = PmuRole::per_cpu;
   uint32_t type = 0;
   CpuList cpus;            // Where to open it: online CPUs only.
+  CpuList hidden_cpus;     // The rest of a shared PMU's cpumask, which the list of online CPUs leaves out.
   std::string identifier;  // What a sys/ table's Compat is matched against.
   std::string midr;        // Of an Arm core PMU's CPUs.
   int slots = 0;           // An Arm core's caps/slots.

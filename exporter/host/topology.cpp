@@ -44,28 +44,124 @@ CpuList read_online(const std::string& cpus_folder) {
   return online;
 }
 
-// Notes the L3 cache of this CPU for all CPUs that share it.
-void read_l3(const std::string& cpu_folder, std::map<int, int>& l3_of_cpu) {
+// lxcfs rewrites only `online`, so the other lists give it away.
+CpuList read_hidden(const std::string& cpus_folder, const CpuList& online) {
+  const std::string offline_path = cpus_folder + "/offline";
+  if (!path_exists(offline_path)) return {};
+  const CpuList offline = read_cpu_list(offline_path);
+  CpuList hidden = read_cpu_list(cpus_folder + "/present");
+  std::erase_if(hidden, [&](int cpu) { return contains(online, cpu) || contains(offline, cpu); });
+  return hidden;
+}
+
+// A socket, core or L3 as one of its CPUs describes it. Either part may be missing.
+struct Unit {
+  std::optional<int> id;
+  CpuList cpus;
+};
+
+Unit read_unit(const std::string& folder, const char* id_file, const char* list_file) {
+  return {read_id(folder + id_file), read_cpu_list(folder + list_file)};
+}
+
+Unit read_socket(const std::string& cpu_folder) {
+  return read_unit(cpu_folder, "/topology/physical_package_id", "/topology/core_siblings_list");
+}
+
+Unit read_core(const std::string& cpu_folder) {
+  return read_unit(cpu_folder, "/topology/core_id", "/topology/thread_siblings_list");
+}
+
+Unit read_l3(const std::string& cpu_folder) {
   for (const int index : {3, 2, 4}) {
     const std::string cache = fmt::format("{}/cache/index{}", cpu_folder, index);
-    if (read_id(cache + "/level") != 3) continue;
-    const CpuList sharing = read_cpu_list(cache + "/shared_cpu_list");
-    if (sharing.empty()) return;
-    const int id = read_id(cache + "/id").value_or(sharing.front());
-    for (const int cpu : sharing) l3_of_cpu[cpu] = id;
-    return;
+    if (read_id(cache + "/level") == 3) return read_unit(cache, "/id", "/shared_cpu_list");
+  }
+  return {};
+}
+
+// The CPUs that one list names. A CPU that is in no list is a group of its own.
+struct Siblings {
+  Unit unit;
+  std::vector<Cpu*> members;
+
+  bool is_listed() const { return !unit.cpus.empty(); }
+};
+
+// As for lscpu, the lists decide what belongs together: firmware often leaves ids out, or repeats them.
+std::vector<Siblings> group_by_lists(std::map<int, Cpu>& cpus, const std::string& cpus_folder,
+                                     Unit (*read)(const std::string&)) {
+  std::vector<Siblings> groups;
+  std::set<int> grouped;
+  for (auto& [number, cpu] : cpus) {
+    if (!grouped.insert(number).second) continue;
+    Siblings group{read(fmt::format("{}/cpu{}", cpus_folder, number)), {&cpu}};
+    for (const int other : group.unit.cpus) {
+      if (cpus.contains(other) && grouped.insert(other).second) group.members.push_back(&cpus.at(other));
+    }
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+// Gives each listed group the kernel's id. If those don't tell them all apart, sockets are numbered from 0,
+// and the others go by their first CPU.
+void name_groups(const std::vector<Siblings>& groups, Scope scope, int Cpu::* label) {
+  std::set<TopologyKey> keys;
+  bool ids_are_distinct = true;
+  for (const Siblings& group : groups) {
+    if (group.unit.id) {
+      for (Cpu* cpu : group.members) cpu->*label = *group.unit.id;
+    }
+    if (group.is_listed())
+      ids_are_distinct &= group.unit.id && keys.insert(group.members.front()->key(scope)).second;
+  }
+  if (ids_are_distinct) return;
+  int ordinal = 0;
+  for (const Siblings& group : groups) {
+    if (!group.is_listed()) continue;
+    const int name = scope == Scope::socket ? ordinal++ : group.members.front()->number;
+    for (Cpu* cpu : group.members) cpu->*label = name;
   }
 }
 
-// Some Arm firmware numbers the cores of each cluster from 0. There a core goes by its first thread.
-void make_core_ids_distinct(std::vector<Cpu>& cpus, const std::map<int, int>& first_thread_of_cpu) {
-  std::map<TopologyKey, int> owners;
-  const bool distinct = std::ranges::all_of(cpus, [&](const Cpu& cpu) {
-    const int first_thread = first_thread_of_cpu.at(cpu.number);
-    return owners.try_emplace(cpu.key(Scope::core), first_thread).first->second == first_thread;
+void name_cores(const std::vector<Siblings>& cores) {
+  name_groups(cores, Scope::core, &Cpu::core);
+  std::map<TopologyKey, std::vector<Cpu*>> threads_of_core;
+  for (const Siblings& core : cores) {
+    for (Cpu* cpu : core.members) threads_of_core[cpu->key(Scope::core)].push_back(cpu);
+  }
+  for (const auto& [key, threads] : threads_of_core) {
+    for (Cpu* cpu : threads) cpu->threads = static_cast<int>(threads.size());
+  }
+}
+
+void name_l3s(const std::vector<Siblings>& caches) {
+  const bool any_spans_sockets = std::ranges::any_of(caches, [](const Siblings& cache) {
+    return std::ranges::count(cache.members, cache.members.front()->socket, &Cpu::socket) <
+           std::ssize(cache.members);
   });
-  if (distinct) return;
-  for (Cpu& cpu : cpus) cpu.core = first_thread_of_cpu.at(cpu.number);
+  const bool any_is_listed = std::ranges::any_of(caches, &Siblings::is_listed);
+  for (const Siblings& cache : caches) {
+    for (Cpu* cpu : cache.members) {
+      cpu->l3_spans_sockets = any_spans_sockets;
+      if (any_is_listed && !cache.is_listed()) cpu->l3 = -1;
+    }
+  }
+  name_groups(caches, Scope::l3, &Cpu::l3);
+}
+
+void read_numa_nodes(const std::string& nodes_folder, std::map<int, Cpu>& cpus) {
+  for (const int node : numbered_entries(nodes_folder, "node")) {
+    for (const int cpu : read_cpu_list(fmt::format("{}/node{}/cpulist", nodes_folder, node))) {
+      if (cpus.contains(cpu)) cpus.at(cpu).numa_node = node;
+    }
+  }
+}
+
+const Cpu* find_in(const std::vector<Cpu>& cpus, int number) {
+  const auto found = std::ranges::lower_bound(cpus, number, {}, &Cpu::number);
+  return found != cpus.end() && found->number == number ? &*found : nullptr;
 }
 
 }  // namespace
@@ -81,8 +177,9 @@ int Cpu::id(Scope scope) const {
 TopologyKey Cpu::key(Scope scope) const {
   switch (scope) {
     case Scope::die:
+      return {socket, die, 0};
     case Scope::l3:
-      return {socket, id(scope), 0};
+      return {l3_spans_sockets ? 0 : socket, l3, 0};
     case Scope::core:
       return {socket, die, core};
     default:
@@ -91,8 +188,16 @@ TopologyKey Cpu::key(Scope scope) const {
 }
 
 const Cpu* Topology::find(int number) const {
-  const auto found = std::ranges::lower_bound(cpus, number, {}, &Cpu::number);
-  return found != cpus.end() && found->number == number ? &*found : nullptr;
+  return find_in(cpus, number);
+}
+
+const Cpu* Topology::find_even_if_hidden(int number) const {
+  const Cpu* shown = find(number);
+  return shown != nullptr ? shown : find_in(hidden, number);
+}
+
+bool Topology::has_smt(const CpuList& numbers) const {
+  return std::ranges::any_of(cpus, [&](const Cpu& cpu) { return cpu.threads > 1 && contains(numbers, cpu.number); });
 }
 
 size_t Topology::count(Scope scope) const {
@@ -103,33 +208,23 @@ size_t Topology::count(Scope scope) const {
 
 Topology read_topology(const Roots& roots) {
   const std::string cpus_folder = roots.sysfs + "/devices/system/cpu";
-  const std::string nodes_folder = roots.sysfs + "/devices/system/node";
-  std::map<int, int> node_of_cpu;
-  for (const int node : numbered_entries(nodes_folder, "node")) {
-    for (const int cpu : read_cpu_list(fmt::format("{}/node{}/cpulist", nodes_folder, node))) {
-      node_of_cpu[cpu] = node;
+  const CpuList online = read_online(cpus_folder);
+  std::map<int, Cpu> cpus;
+  for (const CpuList& numbers : {online, read_hidden(cpus_folder, online)}) {
+    for (const int number : numbers) {
+      // Not from a list: where there are no dies, some kernels list each CPU as a die of its own.
+      const std::optional<int> die = read_id(fmt::format("{}/cpu{}/topology/die_id", cpus_folder, number));
+      cpus[number] = {.number = number, .die = die.value_or(0), .core = number};
     }
   }
+  read_numa_nodes(roots.sysfs + "/devices/system/node", cpus);
+  name_groups(group_by_lists(cpus, cpus_folder, read_socket), Scope::socket, &Cpu::socket);
+  name_cores(group_by_lists(cpus, cpus_folder, read_core));
+  name_l3s(group_by_lists(cpus, cpus_folder, read_l3));
 
   Topology topology;
-  std::map<int, int> l3_of_cpu;
-  std::map<int, int> first_thread_of_cpu;
-  for (const int number : read_online(cpus_folder)) {
-    const std::string folder = fmt::format("{}/cpu{}", cpus_folder, number);
-    const CpuList threads = read_cpu_list(folder + "/topology/thread_siblings_list");
-    first_thread_of_cpu[number] = threads.empty() ? number : threads.front();
-    if (!l3_of_cpu.contains(number)) read_l3(folder, l3_of_cpu);
-    topology.cpus.push_back({
-        .number = number,
-        .socket = read_id(folder + "/topology/physical_package_id").value_or(0),
-        .die = read_id(folder + "/topology/die_id").value_or(0),
-        .numa_node = node_of_cpu[number],
-        .l3 = l3_of_cpu[number],
-        .core = read_id(folder + "/topology/core_id").value_or(number),
-    });
-  }
-  make_core_ids_distinct(topology.cpus, first_thread_of_cpu);
-  topology.smt_active = topology.count(Scope::core) < topology.cpus.size();
+  for (const auto& [number, cpu] : cpus) (contains(online, number) ? topology.cpus : topology.hidden).push_back(cpu);
+  topology.smt_active = topology.has_smt(online);
   return topology;
 }
 

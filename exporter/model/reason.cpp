@@ -20,7 +20,7 @@ constexpr std::array<Wording, 12> kWordings{{
     {"not_scheduled", "its counters had no turn in this window; select less or lengthen the interval"},
     {"undefined", "its formula divides by something that did not happen in this window"},
     {"unreliable", "a counter stopped during this window, as when a CPU goes offline; it is being reopened"},
-    {"excluded", "it needs a CPU that is in exclude_cpus"},
+    {"excluded", "it needs a CPU that is in exclude_cpus, or that a container hides"},
     {"host_only", "it cannot be attributed to a cgroup or a command"},
     {"limit", "it would pass a limit: on descriptors, on series, or that energy is read over at least 1 s"},
     {"paused", "a file in the pause folder has released the hardware counters"},

@@ -167,7 +167,8 @@ std::vector<Target> Allocator::targets_of(const BoundEvent& event) const {
       targets.push_back({.box = event.key.pmu, .cpu = cpu.number});
   } else {
     for (const Pmu* box : event.boxes) {
-      for (const int cpu : box->cpus) targets.push_back({box->name, box->type, cpu});
+      for (const int cpu : box->cpus)
+        targets.push_back({box->name, box->type, cpu, machine_.host.topology.find(cpu)->threads == 1});
     }
   }
   std::erase_if(targets, [&](const Target& target) { return contains(selection_.exclude_cpus, target.cpu); });

@@ -158,7 +158,7 @@ class BatchCompiler {
     if (slot == nullptr) return batch_.graph.constant(std::numeric_limits<double>::quiet_NaN());
     map_targets(slot->set);
     // The events of common groups are all scaled alike, so that their ratios are those that were counted.
-    Estimate estimate{.set = slot->set, .event = slot->event};
+    Estimate estimate{.set = slot->set, .event = slot->event, .doubles_lone_threads = leaf.for_two_threads};
     if (common && common->set == slot->set) {
       estimate.groups = common->turns.groups();
       estimate.is_anchored = common->is_anchored;
@@ -203,6 +203,11 @@ class BatchCompiler {
                            : leaf.kind == Leaf::Kind::sockets ? place.sockets
                                                               : 0;
       values.push_back(static_cast<double>(count));
+    }
+    if (leaf.kind == Leaf::Kind::cpus_of_event) {
+      for (const int cpu : binder_.events()[leaf.event].cpus()) {
+        if (places_->around(cpu) >= 0) values[places_->around(cpu)] += 1;
+      }
     }
     if (leaf.kind != Leaf::Kind::boxes_of_event) return values;
     for (const Pmu* box : binder_.events()[leaf.event].boxes) {

@@ -5,7 +5,39 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
+
 namespace pmu {
+namespace {
+
+// A driver moves an event to its cpumask's CPU, wherever it was opened.
+void mark_unread_places(const BoundEvent& event, const Places& places, const CpuList& excluded,
+                        std::vector<bool>& lost) {
+  const auto lose_place_of = [&](int cpu) {
+    if (places.around(cpu) >= 0) lost[places.around(cpu)] = true;
+  };
+  for (const Pmu* box : event.boxes) {
+    std::ranges::for_each(box->hidden_cpus, lose_place_of);
+    for (const int cpu : box->cpus) {
+      if (contains(excluded, cpu)) lose_place_of(cpu);
+    }
+  }
+}
+
+Unavailable explain_no_place(const Topology& topology, const CpuList& excluded) {
+  std::vector<std::string> causes;
+  if (!excluded.empty()) causes.push_back(fmt::format("among exclude_cpus ({})", format_cpu_list(excluded)));
+  CpuList hidden;
+  for (const Cpu& cpu : topology.hidden) hidden.push_back(cpu.number);
+  if (!hidden.empty()) {
+    causes.push_back(fmt::format("that the list of online CPUs hides ({}), as lxcfs does in a container; point "
+                                 "--path.sysfs at the host's /sys", format_cpu_list(hidden)));
+  }
+  if (causes.empty()) return {Reason::no_pmu, "sysfs lists no CPU for it; check --path.sysfs"};
+  return {Reason::excluded, "it needs a CPU " + join(causes, ", or one ")};
+}
+
+}  // namespace
 
 Candidate Locator::locate(BoundMetric bound) {
   Candidate candidate{std::move(bound)};
@@ -54,25 +86,16 @@ void Locator::find_places(Candidate& candidate) {
     const BoundEvent& event = binder_.events()[index];
     (event.role == PmuRole::shared ? has_shared : has_own) = true;
     per_core |= event.role == PmuRole::core && event.scope == Scope::core;
-    if (event.role != PmuRole::shared || excluded.empty()) continue;
-    // A driver moves an event to its cpumask's CPU, wherever it was opened.
-    for (const Pmu* box : event.boxes) {
-      for (const int cpu : box->cpus) {
-        if (contains(excluded, cpu) && places.around(cpu) >= 0) lost[places.around(cpu)] = true;
-      }
-    }
+    if (event.role == PmuRole::shared) mark_unread_places(event, places, excluded, lost);
   }
   for (size_t index = 0; index < lost.size(); ++index) {
     const Place& place = places.all()[index];
-    if ((has_shared && has_own && place.has_excluded_cpu) || (per_core && place.has_split_core))
+    if ((has_shared && has_own && place.has_uncounted_cpu) || (per_core && place.has_split_core))
       lost[index] = true;
   }
   const auto lost_count = std::ranges::count(lost, true);
   if (lost_count == std::ssize(lost)) {
-    candidate.metric.unavailable =
-        excluded.empty() ? Unavailable{Reason::no_pmu, "sysfs lists no CPU for it; check --path.sysfs"}
-                         : Unavailable{Reason::excluded, fmt::format("it needs a CPU among exclude_cpus ({})",
-                                                                     format_cpu_list(excluded))};
+    candidate.metric.unavailable = explain_no_place(host_.topology, excluded);
   } else if (lost_count > 0) {
     candidate.excluded = std::move(lost);
   }

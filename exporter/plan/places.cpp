@@ -26,8 +26,7 @@ std::vector<Scope> label_scopes(const Topology& topology, Scope scope) {
 
 Place describe_place(const std::vector<const Cpu*>& cpus, const Pmu* core_type, const CpuList& excluded) {
   Place place;
-  std::set<TopologyKey> counted_cores;
-  std::set<TopologyKey> excluded_cores;
+  std::map<TopologyKey, int> uncounted_threads;  // Of each core that has a counted one.
   std::set<TopologyKey> cores;
   std::set<TopologyKey> dies;
   std::set<TopologyKey> sockets;
@@ -35,16 +34,17 @@ Place describe_place(const std::vector<const Cpu*>& cpus, const Pmu* core_type, 
     dies.insert(cpu->key(Scope::die));
     sockets.insert(cpu->key(Scope::socket));
     const bool is_excluded = contains(excluded, cpu->number);
-    place.has_excluded_cpu |= is_excluded;
+    place.has_uncounted_cpu |= is_excluded;
     if (core_type != nullptr && !contains(core_type->cpus, cpu->number)) continue;
     cores.insert(cpu->key(Scope::core));
-    (is_excluded ? excluded_cores : counted_cores).insert(cpu->key(Scope::core));
-    if (!is_excluded) place.counted.push_back(cpu->number);
+    if (is_excluded) continue;
+    place.counted.push_back(cpu->number);
+    uncounted_threads.try_emplace(cpu->key(Scope::core), cpu->threads).first->second -= 1;
   }
   place.cores = cores.size();
   place.dies = dies.size();
   place.sockets = sockets.size();
-  place.has_split_core = counted_cores.size() + excluded_cores.size() > cores.size();
+  place.has_split_core = std::ranges::any_of(uncounted_threads, [](const auto& core) { return core.second > 0; });
   return place;
 }
 
@@ -72,12 +72,17 @@ Places::Places(const Topology& topology, Scope scope, const Pmu* core_type, cons
   std::map<TopologyKey, std::vector<const Cpu*>> members;
   for (const Cpu& cpu : topology.cpus) members[cpu.key(scope)].push_back(&cpu);
 
+  std::map<TopologyKey, CpuList> hidden;
+  for (const Cpu& cpu : topology.hidden) hidden[cpu.key(scope)].push_back(cpu.number);
+
   const std::vector<Scope> labelled = label_scopes(topology, scope);
   auto labels = std::make_shared<std::vector<Labels>>();
   for (const auto& [position, cpus] : members) {
     Place place = describe_place(cpus, core_type, excluded);
     if (place.counted.empty()) continue;
+    place.has_uncounted_cpu |= !hidden[position].empty();
     for (const Cpu* cpu : cpus) place_of_cpu_[cpu->number] = static_cast<int>(places_.size());
+    for (const int cpu : hidden[position]) place_of_cpu_[cpu] = static_cast<int>(places_.size());
     places_.push_back(std::move(place));
     Labels& own = labels->emplace_back();
     for (const Scope level : labelled)

@@ -20,8 +20,8 @@ struct Place {
   size_t cores = 0;
   size_t dies = 0;
   size_t sockets = 0;
-  bool has_excluded_cpu = false;
-  bool has_split_core = false;  // One thread of a core is excluded, and another is not.
+  bool has_uncounted_cpu = false;  // One that is excluded or hidden.
+  bool has_split_core = false;     // One thread of a core is counted, and another is not.
 };
 
 // The places of one scope that have a CPU to count.
@@ -33,7 +33,7 @@ class Places {
   const std::vector<Place>& all() const { return places_; }
   const std::shared_ptr<const std::vector<Labels>>& labels() const { return labels_; }
 
-  // The place that a CPU lies in, whether it is counted or not; -1 if there is none.
+  // The place that a CPU lies in, even an excluded or hidden one; -1 if there is none.
   int around(int cpu) const;
 
  private:

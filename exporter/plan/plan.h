@@ -35,6 +35,7 @@ struct Target {
   std::string box;
   uint32_t type = 0;
   int cpu = -1;
+  bool is_lone_thread = false;  // No other thread of its core is online.
 
   bool operator==(const Target&) const = default;
 };
@@ -75,6 +76,7 @@ struct Estimate {
   std::vector<size_t> groups;
   std::optional<size_t> anchor;  // The one to scale it by, in place of all.
   bool is_anchored = true;       // Otherwise it is scaled by time alone.
+  bool doubles_lone_threads = false;
 
   auto operator<=>(const Estimate&) const = default;
 };

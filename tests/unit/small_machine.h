@@ -33,7 +33,7 @@ inline Machine small_skylake() {
   host.topology.smt_active = true;
   for (int cpu = 0; cpu < 8; ++cpu) {
     host.topology.cpus.push_back(
-        {.number = cpu, .socket = cpu / 4, .numa_node = cpu / 2, .l3 = cpu / 4, .core = cpu / 2 % 2});
+        {.number = cpu, .socket = cpu / 4, .numa_node = cpu / 2, .l3 = cpu / 4, .core = cpu / 2 % 2, .threads = 2});
   }
   const auto core = layout_of({{"event", "config:0-7"},
                                {"umask", "config:8-15"},

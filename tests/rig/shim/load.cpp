@@ -42,12 +42,13 @@ const std::vector<Moment>& moments(u64 cpu) {
 
 u64 rate_of(Event& e) {
   const Pmu& pmu = *e.pmu;
-  auto [config, config1, config2] = e.config;
+  u64 config = e.config[0], config1 = e.config[1], config2 = e.config[2];
   if (pmu.driver == "software") {
     if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK) return kSecond;
     return config == PERF_COUNT_SW_DUMMY ? 0 : 100 + 1000 * noise(pmu.kind, {config});
   }
-  auto trait = [&](u64 which) { return noise(pmu.kind, {e.config[0], e.config[1], e.config[2], which}); };
+  if (pmu.alone.contains(e.host) && pmu.without_sibling.contains(config)) config = pmu.without_sibling.at(config);
+  auto trait = [&](u64 which) { return noise(pmu.kind, {config, config1, config2, which}); };
   Rate rate{0.002 * std::pow(40, trait(0)), 0.6 * trait(1) - 0.3, false};
   if (auto known = pmu.rates.find(config); known != pmu.rates.end() && !config1 && !config2)
     rate = known->second;

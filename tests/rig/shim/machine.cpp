@@ -39,6 +39,10 @@ Machine* load_machine() {
     } else if (word == "same") {
       Synonym& s = p.synonyms.emplace_back();
       in >> s.mask >> s.match >> s.canonical;
+    } else if (int cpu; word == "alone" && in >> cpu) {
+      p.alone.insert(cpu);
+    } else if (word == "without_sibling") {
+      in >> *entry(p.without_sibling);
     } else if (word == "rate") {
       Rate* r = entry(p.rates);
       in >> r->per_tick >> r->tilt >> r->steady;

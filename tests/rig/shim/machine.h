@@ -41,6 +41,8 @@ struct Pmu {
   std::map<u64, u64> generic;
   std::vector<Synonym> synonyms;
   std::map<u64, Rate> rates;
+  std::set<int> alone;                 // CPUs whose core has no other thread online.
+  std::map<u64, u64> without_sibling;  // There, these events count the same as those.
   std::set<u64> listed;
   std::vector<Constraint> constraints;
   std::vector<Register> registers;
