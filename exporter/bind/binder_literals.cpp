@@ -13,7 +13,8 @@ namespace {
 bool has_hidden_sibling(const Topology& topology) {
   std::set<TopologyKey> cores;
   for (const Cpu& cpu : topology.hidden) cores.insert(cpu.key(Scope::core));
-  return std::ranges::any_of(topology.cpus, [&](const Cpu& cpu) { return cores.contains(cpu.key(Scope::core)); });
+  return std::ranges::any_of(topology.cpus,
+                             [&](const Cpu& cpu) { return cores.contains(cpu.key(Scope::core)); });
 }
 
 }  // namespace
@@ -42,6 +43,8 @@ NodeId Binder::bind_literal(const std::string& name, Frame& frame) {
   }
   if (name == "slots") {
     const Pmu* core = core_pmu_of(frame.context);
+    if (core != nullptr && core->has_unlike_cores)
+      return fail(frame, {Reason::not_on_this_cpu, "the firmware gives cores of different widths one PMU"});
     if (core == nullptr) return fail(frame, no_core_pmu(host));
     // KVM tells a guest that there are none.
     const int slots = core->slots != 0 ? core->slots : machine_.catalog->slots_of(core->name);

@@ -40,8 +40,9 @@ std::vector<Pick> pick_metrics(const MetricIndex& metric_index, const std::vecto
 BoundMetric foreign_metric(std::string_view name, const Subject& subject, const Catalog& catalog) {
   remove_prefix(name, "vendor:");
   const std::string detail =
-      catalog.model().empty() ? "there are no vendor tables for this CPU; --path.tables can name newer ones"
-                              : fmt::format("the tables of {} have no {}", catalog.model(), name == "all" ? "metrics" : name);
+      catalog.model().empty()
+          ? "there are no vendor tables for this CPU; --path.tables can name newer ones"
+          : fmt::format("the tables of {} have no {}", catalog.model(), name == "all" ? "metrics" : name);
   return {.metric = {.name = std::string(name),
                      .series = fmt::format("{}vendor_{}", subject.series_prefix, series_word(name)),
                      .subject = subject,

@@ -358,7 +358,8 @@ Resolution EventResolver::explain_absence(const EventText& event) const {
   Resolution resolution{.is_unknown_name = !is_known && !names_pmu};
   if (is_core && host.core_pmus().empty()) {
     resolution.failure = no_core_pmu(host);
-  } else if (std::ranges::any_of(host.pmus, [&](const Pmu& box) { return box.cpus.empty() && goes_by(box, pmu); })) {
+  } else if (std::ranges::any_of(host.pmus,
+                                 [&](const Pmu& box) { return box.cpus.empty() && goes_by(box, pmu); })) {
     resolution.failure = {Reason::no_pmu, fmt::format("no CPU of the {} PMU is online", pmu)};
   } else if (names_pmu || !is_core) {
     resolution.failure = {

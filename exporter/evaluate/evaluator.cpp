@@ -36,7 +36,8 @@ Evaluator::PackedBatch Evaluator::pack(const MetricBatch& batch, const std::vect
     for (uint32_t input = 0; input < batch.inputs.size(); ++input) {
       const std::optional<Estimate>& estimate = batch.inputs[input].estimate;
       if (!estimate || estimate->set != set) continue;
-      of_set.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size()), estimate->doubles_lone_threads});
+      of_set.inputs.push_back(
+          {input, static_cast<uint32_t>(estimate->groups.size()), estimate->doubles_lone_threads});
       std::ranges::copy(of_set.estimator.locate(*estimate), std::back_inserter(of_set.copies));
     }
     if (!of_set.inputs.empty()) packed.sets.push_back(std::move(of_set));

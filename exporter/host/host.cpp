@@ -27,6 +27,8 @@ Host read_host(const Roots& roots) {
   for (const Cpu& cpu : host.topology.cpus) online.push_back(cpu.number);
   host.identity = read_identity(roots, online.empty() ? 0 : online.front());
   host.pmus = read_pmus(roots, online);
+  // No one core's tables or formulas are right for them all.
+  if (std::ranges::any_of(host.pmus, &Pmu::has_unlike_cores)) host.identity.cpu_id.clear();
   host.access = read_access(roots);
   host.nmi_watchdog = read_nmi_watchdog(roots);
   host.has_persistent_memory = path_exists(roots.sysfs + "/firmware/acpi/tables/NFIT");

@@ -53,6 +53,13 @@ std::shared_ptr<const PmuLayout> read_layout(const std::string& folder) {
   return layout;
 }
 
+bool are_unlike(const std::string& midr, const std::string& other_midr) {
+  constexpr uint64_t kImplementerAndPart = 0xff00fff0;
+  const std::optional<uint64_t> one = parse_unsigned(midr);
+  const std::optional<uint64_t> other = parse_unsigned(other_midr);
+  return one && other && ((*one ^ *other) & kImplementerAndPart) != 0;
+}
+
 std::optional<Pmu> read_pmu(const Roots& roots, const std::string& folder, const std::string& name,
                             const CpuList& online) {
   const auto type = parse_unsigned(read_value(folder + "/type"));
@@ -82,7 +89,12 @@ std::optional<Pmu> read_pmu(const Roots& roots, const std::string& folder, const
     pmu.rotation_interval_ms = static_cast<int>(std::clamp<uint64_t>(*interval, 1, kSlowestRotationMs));
   }
   if (pmu.role == PmuRole::core && !pmu.cpus.empty()) {
-    pmu.midr = read_midr(roots, pmu.cpus.front());
+    const std::string midr = read_midr(roots, pmu.cpus.front());
+    pmu.has_unlike_cores = !midr.empty() && std::ranges::any_of(pmu.cpus, [&](int cpu) {
+      return are_unlike(midr, read_midr(roots, cpu));
+    });
+    if (pmu.has_unlike_cores) return pmu;
+    pmu.midr = midr;
     pmu.slots = static_cast<uint8_t>(parse_unsigned(read_value(folder + "/caps/slots")).value_or(0));
   }
   return pmu;
@@ -154,7 +166,8 @@ Scope scope_of_boxes(const Topology& topology, const std::vector<const Pmu*>& bo
       std::set<TopologyKey> positions;
       for (const CpuList* readers : {&box->cpus, &box->hidden_cpus}) {
         for (const int number : *readers) {
-          if (const Cpu* cpu = topology.find_even_if_hidden(number)) separates &= positions.insert(cpu->key(scope)).second;
+          if (const Cpu* cpu = topology.find_even_if_hidden(number))
+            separates &= positions.insert(cpu->key(scope)).second;
         }
       }
       served.merge(positions);

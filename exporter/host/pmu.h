@@ -61,6 +61,8 @@ struct Pmu {
   std::string identifier;  // What a sys/ table's Compat is matched against.
   std::string midr;        // Of an Arm core PMU's CPUs.
   int slots = 0;           // An Arm core's caps/slots.
+  // Some device trees give big and little cores one PMU. It then has neither of those two.
+  bool has_unlike_cores = false;
   int rotation_interval_ms = 4;
   std::shared_ptr<const PmuLayout> layout;  // Never null.
 };

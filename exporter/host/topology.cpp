@@ -197,7 +197,8 @@ const Cpu* Topology::find_even_if_hidden(int number) const {
 }
 
 bool Topology::has_smt(const CpuList& numbers) const {
-  return std::ranges::any_of(cpus, [&](const Cpu& cpu) { return cpu.threads > 1 && contains(numbers, cpu.number); });
+  return std::ranges::any_of(
+      cpus, [&](const Cpu& cpu) { return cpu.threads > 1 && contains(numbers, cpu.number); });
 }
 
 size_t Topology::count(Scope scope) const {
@@ -223,7 +224,8 @@ Topology read_topology(const Roots& roots) {
   name_l3s(group_by_lists(cpus, cpus_folder, read_l3));
 
   Topology topology;
-  for (const auto& [number, cpu] : cpus) (contains(online, number) ? topology.cpus : topology.hidden).push_back(cpu);
+  for (const auto& [number, cpu] : cpus)
+    (contains(online, number) ? topology.cpus : topology.hidden).push_back(cpu);
   topology.smt_active = topology.has_smt(online);
   return topology;
 }

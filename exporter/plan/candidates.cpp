@@ -30,8 +30,10 @@ Unavailable explain_no_place(const Topology& topology, const CpuList& excluded) 
   CpuList hidden;
   for (const Cpu& cpu : topology.hidden) hidden.push_back(cpu.number);
   if (!hidden.empty()) {
-    causes.push_back(fmt::format("that the list of online CPUs hides ({}), as lxcfs does in a container; point "
-                                 "--path.sysfs at the host's /sys", format_cpu_list(hidden)));
+    causes.push_back(
+        fmt::format("that the list of online CPUs hides ({}), as lxcfs does in a container; point "
+                    "--path.sysfs at the host's /sys",
+                    format_cpu_list(hidden)));
   }
   if (causes.empty()) return {Reason::no_pmu, "sysfs lists no CPU for it; check --path.sysfs"};
   return {Reason::excluded, "it needs a CPU " + join(causes, ", or one ")};

@@ -44,7 +44,8 @@ Place describe_place(const std::vector<const Cpu*>& cpus, const Pmu* core_type, 
   place.cores = cores.size();
   place.dies = dies.size();
   place.sockets = sockets.size();
-  place.has_split_core = std::ranges::any_of(uncounted_threads, [](const auto& core) { return core.second > 0; });
+  place.has_split_core =
+      std::ranges::any_of(uncounted_threads, [](const auto& core) { return core.second > 0; });
   return place;
 }
 

@@ -32,8 +32,12 @@ inline Machine small_skylake() {
       .architecture = "x86", .cpu_id = "GenuineIntel-6-55-4", .vendor = "GenuineIntel", .tsc_hertz = 2e9};
   host.topology.smt_active = true;
   for (int cpu = 0; cpu < 8; ++cpu) {
-    host.topology.cpus.push_back(
-        {.number = cpu, .socket = cpu / 4, .numa_node = cpu / 2, .l3 = cpu / 4, .core = cpu / 2 % 2, .threads = 2});
+    host.topology.cpus.push_back({.number = cpu,
+                                  .socket = cpu / 4,
+                                  .numa_node = cpu / 2,
+                                  .l3 = cpu / 4,
+                                  .core = cpu / 2 % 2,
+                                  .threads = 2});
   }
   const auto core = layout_of({{"event", "config:0-7"},
                                {"umask", "config:8-15"},

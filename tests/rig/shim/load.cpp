@@ -47,7 +47,8 @@ u64 rate_of(Event& e) {
     if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK) return kSecond;
     return config == PERF_COUNT_SW_DUMMY ? 0 : 100 + 1000 * noise(pmu.kind, {config});
   }
-  if (pmu.alone.contains(e.host) && pmu.without_sibling.contains(config)) config = pmu.without_sibling.at(config);
+  if (pmu.alone.contains(e.host) && pmu.without_sibling.contains(config))
+    config = pmu.without_sibling.at(config);
   auto trait = [&](u64 which) { return noise(pmu.kind, {config, config1, config2, which}); };
   Rate rate{0.002 * std::pow(40, trait(0)), 0.6 * trait(1) - 0.3, false};
   if (auto known = pmu.rates.find(config); known != pmu.rates.end() && !config1 && !config2)

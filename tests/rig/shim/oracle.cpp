@@ -3,7 +3,8 @@
 #include "load.h"
 
 // Per second, or -1 if the event does not exist on that CPU.
-extern "C" long long sim_true_rate(unsigned type, sim::u64 config, sim::u64 config1, int cpu, bool kernel_only) {
+extern "C" long long sim_true_rate(unsigned type, sim::u64 config, sim::u64 config1, int cpu,
+                                   bool kernel_only) {
   sim::Event e;
   e.attr.type = type;
   e.attr.config = config;
