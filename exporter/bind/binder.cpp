@@ -3,32 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <limits>
 
-#include "base/files.h"
 #include "base/input_error.h"
 #include "base/text.h"
 #include "catalog/mapfile.h"
+#include "host/open_error.h"
 
 namespace pmu {
 
 namespace {
-
-std::string explain_error(const BoundEvent& event, int error, const Host& host, const Subject& subject) {
-  switch (reason_of_error(error)) {
-    case Reason::permission:
-      return explain_refusal(host.access, error, !subject.follows_tasks);
-    case Reason::not_scheduled:
-      return fmt::format("{} never gets a counter: another tool or the hypervisor holds it", event.name);
-    case Reason::limit:
-      return fmt::format("{} cannot be opened: {}", event.name, error_text(error));
-    case Reason::no_pmu:
-      return "perf_event_open is not there: the kernel lacks CONFIG_PERF_EVENTS, or a sandbox hides it";
-    default:
-      return fmt::format("the kernel refuses {}: {}", event.name, error_text(error));
-  }
-}
 
 std::optional<Unavailable> why_host_only(const BoundEvent& event) {
   const bool is_tsc = event.kind == "msr" && event.key.code.config[0] == 0;
@@ -95,7 +79,7 @@ Binding Binder::bind_event(const BoundEvent& event, const Subject& subject) {
   Binding binding{.node = input({Leaf::Kind::event, index_of(event)})};
   if (!subject.fills_cpus) binding.failure = why_host_only(event);
   if (const std::optional<int> error = refusal_of(event); error && !binding.failure) {
-    binding.failure = {reason_of_error(*error), explain_error(event, *error, machine_.host, subject)};
+    binding.failure = explain_error(machine_.host, event.name, *error, !subject.follows_tasks);
   }
   if (facts_.user_mode_only) {
     binding.corrections.emplace_back("user mode only: counting the kernel's part needs more privilege");

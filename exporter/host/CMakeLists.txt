@@ -1,1 +1,1 @@
-pmu_add_part(host USES base)
+pmu_add_part(host USES base model)

@@ -84,8 +84,8 @@ std::string explain_refusal(const Access& access, int error, bool cpu_wide) {
   const bool level_refuses = access.paranoid.value_or(2) > open_level;
   const std::string level = access.paranoid ? std::to_string(*access.paranoid) : "unknown";
 
-  // The kernel's own checks answer EACCES; a filter answers before them.
-  if (error == EPERM && access.seccomp_filtered) return explain_seccomp(capable);
+  // The kernel's own checks answer EACCES; a filter answers before them. Podman's feigns ENOSYS.
+  if (error != EACCES && access.seccomp_filtered) return explain_seccomp(capable);
   if (access.in_user_namespace && level_refuses) {
     return fmt::format(
         "it runs in a user namespace (a rootless container, PrivateUsers= or hostUsers: false), where "
@@ -105,8 +105,8 @@ std::string explain_refusal(const Access& access, int error, bool cpu_wide) {
   }
   return fmt::format(
       "the kernel refused it ({}) though the capabilities suffice; look for an SELinux, AppArmor or lockdown "
-      "denial in the kernel's log, or for a hypervisor that withholds the counter",
-      error_text(error));
+      "denial in the kernel's log, or for a hypervisor that withholds the counter{}",
+      error_text(error), access.seccomp_filtered ? "; its seccomp filter may also answer so" : "");
 }
 
 }  // namespace pmu

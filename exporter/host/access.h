@@ -24,7 +24,7 @@ struct Access {
 
 Access read_access(const Roots& roots);
 
-// The real cause of an EACCES or EPERM from perf_event_open, and the exact fix, in a sentence or two.
+// The real cause of a refusal by perf_event_open, and the exact fix, in a sentence or two.
 // `cpu_wide` is false when only a command of our own is counted.
 std::string explain_refusal(const Access& access, int error, bool cpu_wide);
 

@@ -1,5 +1,6 @@
 """Capabilities and refusals on the real kernel, as root and as a user who is not."""
 
+import errno
 import platform
 import re
 import subprocess
@@ -21,15 +22,15 @@ pytestmark = [
     pytest.mark.skipif(not PARANOID.exists() or int(PARANOID.read_text()) != 2, reason="needs paranoid level 2"),
 ]
 
-# Answers one system call with EPERM, as a container runtime's profile does, and then runs a program.
+# Answers one system call with an error, as a container runtime's profile does, and then runs a program.
 SECCOMP_WRAPPER = """
 import ctypes, os, struct, sys
-LOAD_NUMBER, JUMP_IF_EQUAL, RETURN, EPERM, ALLOW = 0x20, 0x15, 0x06, 0x50001, 0x7FFF0000
+LOAD_NUMBER, JUMP_IF_EQUAL, RETURN, ERROR, ALLOW = 0x20, 0x15, 0x06, 0x50000 + int(sys.argv[2]), 0x7FFF0000
 PR_SET_SECCOMP, MODE_FILTER = 22, 2
-steps = [(LOAD_NUMBER, 0, 0, 0), (JUMP_IF_EQUAL, 0, 1, int(sys.argv[1])), (RETURN, 0, 0, EPERM), (RETURN, 0, 0, ALLOW)]
+steps = [(LOAD_NUMBER, 0, 0, 0), (JUMP_IF_EQUAL, 0, 1, int(sys.argv[1])), (RETURN, 0, 0, ERROR), (RETURN, 0, 0, ALLOW)]
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
 assert ctypes.CDLL(None).prctl(PR_SET_SECCOMP, MODE_FILTER, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
-os.execv(sys.argv[2], sys.argv[2:])
+os.execv(sys.argv[3], sys.argv[3:])
 """
 PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241, "ppc64le": 319}
 
@@ -120,9 +121,13 @@ def test_a_user_namespace_is_named_as_the_cause(pmu):
 
 @needs_capability("sys_admin")
 @pytest.mark.skipif(platform.machine() not in PERF_EVENT_OPEN, reason="the call's number here is not known")
-def test_a_seccomp_filter_is_named_as_the_cause(pmu):
-    filtered = pmu.under(sys.executable, "-c", SECCOMP_WRAPPER, str(PERF_EVENT_OPEN[platform.machine()]))
-    assert "SystemCallFilter=perf_event_open" in refusal(filtered)
+@pytest.mark.parametrize("error, advice", [
+    (errno.EPERM, "SystemCallFilter=perf_event_open"), (errno.ENOSYS, "SystemCallFilter=perf_event_open"),
+    (errno.EACCES, "seccomp"),
+], ids=["EPERM", "ENOSYS", "EACCES"])
+def test_a_seccomp_filter_is_named_as_the_cause(pmu, error, advice):
+    filtered = pmu.under(sys.executable, "-c", SECCOMP_WRAPPER, str(PERF_EVENT_OPEN[platform.machine()]), str(error))
+    assert advice in refusal(filtered)
 
 
 def test_a_measured_command_inherits_no_capability(public_pmu):
