@@ -74,9 +74,10 @@ def test_only_the_core_type_that_has_smt_says_so(pmu):
 
 def test_big_and_little_cores_under_one_pmu_get_no_formula_of_either(pmu, tmp_path):
     cortex_a510 = {"sys/devices/system/cpu/cpu7/regs/identification/midr_el1": "0x00000000410fd460"}
-    report = pmu.on(save(description("neoverse-n2") | {"files": cortex_a510}, tmp_path)).once("--groups=core,topdown")
+    config = {"groups": ["core", "topdown"], "metrics": [{"name": "own", "expr": "#slots * cycles"}]}
+    report = pmu.on(save(description("neoverse-n2") | {"files": cortex_a510}, tmp_path)).once(config=config)
     assert report.find("instructions_per_cycle") and not [row for row in report.metrics if "topdown" in row["name"]]
-    assert "cores of different widths" in report.absent("topdown_frontend_bound_ratio")[0]["detail"]
+    assert "cores of different widths" in report.absent("own")[0]["detail"]
 
 
 def test_a_core_whose_other_thread_is_offline_has_all_its_slots(pmu):
