@@ -25,6 +25,7 @@ class Rates:
 
     def __init__(self, machine: rig.Machine) -> None:
         self.machine = machine
+        self.tsc_hertz: float = machine.spec["tsc_hz"]
         self._known: dict[Event, list[tuple[int, int]]] = {}
         self._shim = subprocess.Popen([sys.executable, "-B", __file__], env=rig.environment(machine), text=True,
                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)

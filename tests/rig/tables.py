@@ -114,7 +114,7 @@ class Formulas:
         online = self.machine.online
         cores = len({cpu.core for cpu in online})
         literals: dict[str, float] = {
-            "duration_time": self.seconds, "tsc": self.machine.spec["tsc_hz"] * len(online) * self.seconds,
+            "duration_time": self.seconds, "tsc": self.rates.tsc_hertz * len(online) * self.seconds,
             "#smt_on": cores < len(online), "#core_wide": 1, "#has_pmem": 0, "#num_cpus_online": len(online),
             "#num_dies": len({cpu.die for cpu in online}),
         }
@@ -140,7 +140,8 @@ class Formulas:
         name, _, others = terms.partition(",")
         named = FIXED_EVENTS.get(name) or (terms_of_row(self._rows[name]) if name in self._rows else None)
         named = named or spec.get("events", {}).get(name, name)
-        return Event(pmu, *rig.encode_terms(spec, f"{named},{others}".rstrip(","))[:2])
+        config, config1, _ = rig.encode_terms(spec, f"{named},{others}".rstrip(","))
+        return Event(pmu, config, config1)
 
 
 Mend = Callable[[Formulas], float]

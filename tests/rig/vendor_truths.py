@@ -18,7 +18,7 @@ TRUE_UNITS = {"l3_read_miss_latency": NANO}
 
 def busy_share(f: Formulas) -> float:
     """The reference clock ticks with the TSC, but only while a CPU is busy."""
-    return f.mean_rate("CPU_CLK_UNHALTED.REF_TSC") / float(f.machine.spec["tsc_hz"])
+    return f.mean_rate("CPU_CLK_UNHALTED.REF_TSC") / f.rates.tsc_hertz
 
 
 def core_gigahertz(f: Formulas) -> float:
@@ -26,7 +26,7 @@ def core_gigahertz(f: Formulas) -> float:
 
 
 def residency(pmu: str, state: int) -> Mend:
-    return lambda f: f.mean_rate(f"{pmu}@c{state}-residency@") / float(f.machine.spec["tsc_hz"])
+    return lambda f: f.mean_rate(f"{pmu}@c{state}-residency@") / f.rates.tsc_hertz
 
 
 def gigahertz(clock: str) -> Mend:
@@ -58,6 +58,11 @@ def filtered_latency(request_filter: int) -> Mend:
 def device_gigabytes(direction: str) -> Mend:
     """A count is four bytes."""
     return lambda f: sum(4 * f.rate(f"UNC_IIO_DATA_REQ_OF_CPU.{direction}.PART{part}") for part in range(4)) / GIGA
+
+
+def megabytes_to_other_sockets(f: Formulas) -> float:
+    """Nine flits carry a cache line."""
+    return f.rate("UNC_UPI_TxL_FLITS.ALL_DATA") * 64 / 9 / MEGA
 
 
 def station_empty_for_resources(f: Formulas) -> float:
@@ -104,7 +109,7 @@ MENDS: dict[str, dict[str, Mend]] = {
         "tma_info_system_uncore_frequency": gigahertz(RAPIDS_CLOCK),
         "tma_info_system_mem_read_latency": cha_latency("IA_MISS_DRD", RAPIDS_CLOCK),
         "tma_info_system_mem_dram_read_latency": cha_latency("IA_MISS_DRD_DDR", RAPIDS_CLOCK),
-        "tma_info_system_upi_data_transmit_bw": lambda f: f.rate("UNC_UPI_TxL_FLITS.ALL_DATA") * 64 / 9 / MEGA,
+        "tma_info_system_upi_data_transmit_bw": megabytes_to_other_sockets,
         "cpu@RS.EMPTY,umask=1@": station_empty_for_resources,
     },
     "x86/alderlake": INTEL | {
