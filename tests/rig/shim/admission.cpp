@@ -45,11 +45,14 @@ int resolve(Event& e) {
   e.host = e.cpu == -1 ? -1 : pmu.host.at(e.cpu);
 
   if (a.type == PERF_TYPE_HW_CACHE) {
-    e.config[0] = kCacheEvent | uint32_t(a.config);
-    e.need = {pmu.general};
-    return 0;
-  }
-  if (generic) {
+    auto raw = pmu.cache_events.find(uint32_t(a.config));
+    if (raw == pmu.cache_events.end()) {
+      e.config[0] = kCacheEvent | uint32_t(a.config);
+      e.need = {pmu.general};
+      return 0;
+    }
+    e.config[0] = raw->second;
+  } else if (generic) {
     if (uint32_t(a.config) >= PERF_COUNT_HW_MAX) return EINVAL;
     if (!pmu.generic.contains(uint32_t(a.config))) return ENOENT;
     e.config[0] = pmu.generic.at(uint32_t(a.config));

@@ -36,6 +36,8 @@ Machine* load_machine() {
       in >> *entry(p.host);
     } else if (word == "generic") {
       in >> *entry(p.generic);
+    } else if (word == "cache") {
+      in >> *entry(p.cache_events);
     } else if (word == "same") {
       Synonym& s = p.synonyms.emplace_back();
       in >> s.mask >> s.match >> s.canonical;

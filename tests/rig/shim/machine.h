@@ -38,7 +38,7 @@ struct Pmu {
   u64 general = 0;
   std::array<u64, 3> format{};
   std::map<int, int> host;  // CPU an event may be opened on -> CPU that counts it.
-  std::map<u64, u64> generic;
+  std::map<u64, u64> generic, cache_events;
   std::vector<Synonym> synonyms;
   std::map<u64, Rate> rates;
   std::set<int> alone;                 // CPUs whose core has no other thread online.
