@@ -70,6 +70,11 @@ def station_empty_for_resources(f: Formulas) -> float:
     return sum(f.rates.each(Event(f.core_pmu, 0x01A5))) * f.seconds
 
 
+def eight_operations(f: Formulas) -> float:
+    """256 bits of singles and 512 bits of doubles. The table repeats the unit mask of four operations."""
+    return sum(f.rates.each(Event(f.core_pmu, 0x60C7))) * f.seconds
+
+
 def share_in_smi(f: Formulas) -> float:
     """The cycle counters of both core types stop in system management mode, and aperf does not."""
     return 1 - (f.rate("cpu_core@cycles@") + f.rate("cpu_atom@cycles@")) / f.rate("msr@aperf@")
@@ -99,6 +104,7 @@ MENDS: dict[str, dict[str, Mend]] = {
         "tma_info_system_mem_dram_read_latency": latency("UNC_M_RPQ_OCCUPANCY", "UNC_M_RPQ_INSERTS", "imc_0@event=0@"),
         "tma_info_system_io_read_bw": device_gigabytes("MEM_READ"),
         "tma_info_system_io_write_bw": device_gigabytes("MEM_WRITE"),
+        "FP_ARITH_INST_RETIRED.8_FLOPS": eight_operations,
         LLC_LATENCY: filtered_latency(0x40433),
         f"{LLC_LATENCY}_for_local_requests": filtered_latency(0x40432),
         f"{LLC_LATENCY}_for_remote_requests": filtered_latency(0x40431),
