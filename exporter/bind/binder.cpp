@@ -1,9 +1,11 @@
 #include "bind/binder.h"
 
 #include <fmt/core.h>
+#include <linux/perf_event.h>
 
 #include <algorithm>
 #include <limits>
+#include <cerrno>
 
 #include "base/input_error.h"
 #include "base/text.h"
@@ -13,6 +15,19 @@
 namespace pmu {
 
 namespace {
+
+std::optional<std::string> explain_breakpoint_error(const BoundEvent& event, int error) {
+  if (event.key.code.type != PERF_TYPE_BREAKPOINT) return std::nullopt;
+  const bool is_in_kernel = static_cast<int64_t>(event.key.code.config[1]) < 0;
+  if (error == ENOSPC) return fmt::format("the CPU has no debug register left for {}", event.name);
+  if (error == EPERM && is_in_kernel)
+    return "a breakpoint in the kernel needs CAP_SYS_ADMIN, which the exporter lacks or has dropped";
+  if (error != EINVAL) return std::nullopt;
+  return fmt::format(
+      "the kernel refuses {}: the address must be a multiple of the length and open to "
+      "breakpoints, and x86 cannot watch reads alone",
+      event.name);
+}
 
 std::optional<Unavailable> why_host_only(const BoundEvent& event) {
   const bool is_tsc = event.kind == "msr" && event.key.code.config[0] == 0;
@@ -80,6 +95,7 @@ Binding Binder::bind_event(const BoundEvent& event, const Subject& subject) {
   if (!subject.fills_cpus) binding.failure = why_host_only(event);
   if (const std::optional<int> error = refusal_of(event); error && !binding.failure) {
     binding.failure = explain_error(machine_.host, event.name, *error, !subject.follows_tasks);
+    if (const auto detail = explain_breakpoint_error(event, *error)) binding.failure->detail = *detail;
   }
   if (facts_.user_mode_only) {
     binding.corrections.emplace_back("user mode only: counting the kernel's part needs more privilege");
@@ -189,7 +205,7 @@ NodeId Binder::bind_name(const std::string& name, Frame& frame) {
     const auto kind =
         names_metric ? PossibleMistake::Kind::unknown_metric : PossibleMistake::Kind::unknown_name;
     possible_mistakes_.push_back(
-        {&frame.metric, kind, names_metric ? std::string(bare) : parse_event(name).head});
+        {&frame.metric, kind, names_metric ? std::string(bare) : resolve(name, frame).name});
   }
   if (!names_metric) return bind_events(name, frame);
   return fail(frame, {Reason::not_on_this_cpu, fmt::format("this CPU has no metric {}", bare)});

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "bind/known_names.h"
+#include "bind/pointers.h"
 
 namespace pmu {
 namespace {
@@ -37,12 +39,15 @@ std::vector<Pick> pick_metrics(const MetricIndex& metric_index, const std::vecto
   return picks;
 }
 
-BoundMetric foreign_metric(std::string_view name, const Subject& subject, const Catalog& catalog) {
+BoundMetric foreign_metric(std::string_view name, const Subject& subject, const MetricIndex& metric_index,
+                           const EventResolver& resolver) {
+  const Catalog& catalog = metric_index.catalog();
   remove_prefix(name, "vendor:");
-  const std::string detail =
+  std::string detail =
       catalog.model().empty()
           ? "there are no vendor tables for this CPU; --path.tables can name newer ones"
           : fmt::format("the tables of {} have no {}", catalog.model(), name == "all" ? "metrics" : name);
+  detail += pointer_for_group(name, metric_index, resolver);
   return {.metric = {.name = std::string(name),
                      .series = fmt::format("{}vendor_{}", subject.series_prefix, series_word(name)),
                      .subject = subject,
@@ -67,6 +72,42 @@ bool same_series(const BoundMetric& left, const BoundMetric& right) {
   return left.metric.series == right.metric.series && left.metric.labels == right.metric.labels;
 }
 
+// Two entries can name one event, and a hybrid's table can define one uncore metric for each core type.
+std::vector<BoundMetric> without_repeats(std::vector<BoundMetric> metrics) {
+  std::vector<BoundMetric> distinct;
+  std::map<std::pair<std::string, Labels>, size_t> positions;
+  for (BoundMetric& bound : metrics) {
+    const auto [entry, is_new] =
+        positions.try_emplace({bound.metric.series, bound.metric.labels}, distinct.size());
+    if (is_new) {
+      distinct.push_back(std::move(bound));
+      continue;
+    }
+    BoundMetric& first = distinct[entry->second];
+    first.chosen_scope = std::max(first.chosen_scope, bound.chosen_scope);
+    // Events of several CPUs may share a name=, and each is absent for a reason of its own.
+    std::optional<Unavailable>& why = first.metric.unavailable;
+    const std::optional<Unavailable>& other = bound.metric.unavailable;
+    if (first.metric.kind == SeriesKind::event && why && other &&
+        why->detail.find(other->detail) == std::string::npos)
+      why->detail += "; " + other->detail;
+  }
+  return distinct;
+}
+
+BoundMetric blank_event(const Choice& choice, const std::string& text, const Subject& subject) {
+  const std::string label = event_label(text);
+  return {.metric = {.name = label,
+                     .series = fmt::format("{}event_total", subject.series_prefix),
+                     .help = "An event's count, in base units and scaled for multiplexing.",
+                     .kind = SeriesKind::event,
+                     .subject = subject,
+                     .labels = {{"event", label}}},
+          .chosen_by = choice.name,
+          .chosen_scope = choice.scope,
+          .formula = text};
+}
+
 std::string core_type_name(const std::string& core_pmu) {
   std::string_view name = core_pmu;
   for (const char* prefix : {"cpu_", "armv8_", "armv9_"}) remove_prefix(name, prefix);
@@ -75,13 +116,17 @@ std::string core_type_name(const std::string& core_pmu) {
 
 }  // namespace
 
-std::vector<Definition> define_custom_metrics(const std::vector<CustomMetric>& metrics) {
+std::vector<Definition> define_custom_metrics(const std::vector<CustomMetric>& metrics,
+                                              const Machine& machine) {
+  if (metrics.empty()) return {};
+  const KnownNames known(machine, metrics);
+  const NameTest is_one_name = [&](const std::string& text) { return known.is_one_name(text); };
   std::vector<Definition> definitions;
   definitions.reserve(metrics.size());
   for (const CustomMetric& metric : metrics) {
     definitions.push_back({.name = metric.name,
                            .origin = Origin::custom,
-                           .formulas = {make_formula(metric.expr)},
+                           .formulas = {make_formula(metric.expr, is_one_name)},
                            .description = metric.help,
                            .scale_unit = metric.unit});
   }
@@ -107,12 +152,7 @@ std::vector<BoundMetric> SelectionBinder::bind(const Selection& selection) {
   for (const Choice& choice : selection.events) add_event(choice, selection.subject);
   for (const OtherSubject& other : selection.other_subjects) add_groups(other.groups, {}, other.subject);
 
-  // Two entries can name one event, and a hybrid's table can define one uncore metric for each core type.
-  std::set<std::pair<std::string, Labels>> seen;
-  std::erase_if(found_, [&](const BoundMetric& bound) {
-    return !seen.emplace(bound.metric.series, bound.metric.labels).second;
-  });
-  return std::move(found_);
+  return without_repeats(std::move(found_));
 }
 
 void SelectionBinder::add_groups(const std::vector<Choice>& choices, const std::vector<CustomMetric>& custom,
@@ -120,8 +160,9 @@ void SelectionBinder::add_groups(const std::vector<Choice>& choices, const std::
   constexpr std::string_view kRate = "_per_second";
   for (const Pick& pick : pick_metrics(metric_index_, choices, custom)) {
     std::vector<BoundMetric> instances =
-        pick.metric != nullptr ? instantiate(*pick.metric, subject)
-                               : std::vector{foreign_metric(pick.name, subject, metric_index_.catalog())};
+        pick.metric != nullptr
+            ? instantiate(*pick.metric, subject)
+            : std::vector{foreign_metric(pick.name, subject, metric_index_, binder_.resolver())};
     for (BoundMetric& bound : instances) {
       bound.chosen_by = pick.name;
       bound.chosen_scope = pick.scope;
@@ -147,6 +188,8 @@ std::vector<BoundMetric> SelectionBinder::instantiate(const Definition& metric, 
       context.parameter = value;
       Binding binding = binder_.bind_metric(metric, context);
       if (metric.corrects_only_scale) binding.corrections.push_back(metric.correction);
+      if (mixes_core_types_by_accident(metric, binding, context))
+        binding.failure = {Reason::not_on_this_cpu, "it names an event of another core type"};
       BoundMetric bound = describe(metric, binding, context);
       if (value >= 0) bound.metric.labels.emplace_back(parameter, std::to_string(value));
       settle(bound, binding);
@@ -167,6 +210,36 @@ std::vector<BoundMetric> SelectionBinder::instantiate(const Definition& metric, 
     instances.front().metric.labels.clear();
   }
   return instances;
+}
+
+std::set<const Pmu*> SelectionBinder::core_types_of(const Binding& binding) const {
+  std::set<const Pmu*> cores;
+  for (const size_t index : binder_.events_of(binding.node)) {
+    const BoundEvent& event = binder_.events()[index];
+    if (event.role == PmuRole::core) cores.insert(event.boxes.front());
+  }
+  return cores;
+}
+
+// The bindings that succeed.
+std::vector<Binding> SelectionBinder::on_each_core_type(const Definition& metric,
+                                                        const Context& context) const {
+  std::vector<Binding> bindings;
+  for (Context other : contexts_of(metric, host_, context.subject)) {
+    other.parameter = context.parameter;
+    if (Binding binding = binder_.bind_metric(metric, other); !binding.failure)
+      bindings.push_back(std::move(binding));
+  }
+  return bindings;
+}
+
+// cpu_core@cycles@ / instructions is about one type, and must not be divided by the other's instructions.
+bool SelectionBinder::mixes_core_types_by_accident(const Definition& metric, const Binding& binding,
+                                                   const Context& context) const {
+  if (metric.origin != Origin::custom || binding.failure || context.core_pmu.empty()) return false;
+  const auto has_one_type = [&](const Binding& other) { return core_types_of(other).size() == 1; };
+  return core_types_of(binding).size() > 1 &&
+         std::ranges::any_of(on_each_core_type(metric, context), has_one_type);
 }
 
 // POWER's hypervisor counts for each chip or core, and a ? in an event stands for each in turn.
@@ -198,15 +271,16 @@ BoundMetric SelectionBinder::describe(const Definition& metric, const Binding& b
 
   // The type is that of the formula's core events. One with only other events covers both types.
   const std::vector<size_t> events = binder_.events_of(binding.node);
-  std::set<const Pmu*> cores;
-  for (const size_t event : events) {
-    if (binder_.events()[event].role == PmuRole::core) cores.insert(binder_.events()[event].boxes.front());
-  }
+  const std::set<const Pmu*> cores = core_types_of(binding);
   const bool is_hybrid = host_.core_pmus().size() > 1;
   if (is_hybrid && cores.size() == 1) bound.core_type = *cores.begin();
   const bool fails_on_this_type =
       binding.failure && (binding.has_core_event || binding.failure->reason == Reason::not_on_this_cpu);
-  const bool has_own_type = fails_on_this_type || (events.empty() && bound.is_vendor);
+  // As in cycles / (cpu_core@cycles@ + cpu_atom@cycles@), which has a value for each type.
+  const auto differs = [&](const Binding& other) { return other.node != binding.node; };
+  const bool varies_by_type =
+      cores.size() > 1 && std::ranges::any_of(on_each_core_type(metric, context), differs);
+  const bool has_own_type = fails_on_this_type || varies_by_type || (events.empty() && bound.is_vendor);
   const std::string core_pmu = has_own_type || context.core_pmu.empty() ? context.core_pmu
                                : bound.core_type != nullptr             ? bound.core_type->name
                                                                         : "";
@@ -218,24 +292,16 @@ void SelectionBinder::add_event(const Choice& choice, const Subject& subject) {
   const std::string parameter = parameter_of(choice.name).value_or("");
   for (const int value : parameter_values(parameter, parameter == "chip")) {
     const std::string name = value < 0 ? choice.name : with_parameter(choice.name, value);
-    BoundMetric blank{.metric = {.name = name,
-                                 .series = fmt::format("{}event_total", subject.series_prefix),
-                                 .help = "An event's count, in base units and scaled for multiplexing.",
-                                 .kind = SeriesKind::event,
-                                 .subject = subject,
-                                 .labels = {{"event", name}}},
-                      .chosen_by = choice.name,
-                      .chosen_scope = choice.scope,
-                      .formula = name};
     const Resolution resolution = binder_.resolver().resolve(name, "");
     if (resolution.parts.empty()) {
-      blank.metric.unavailable = resolution.failure
-                                     ? absence_for_user(name, resolution)
-                                     : Unavailable{Reason::unreliable, "a latency is not a count"};
-      found_.push_back(blank);
+      Unavailable why = resolution.failure ? absence_for_user(name, resolution)
+                                           : Unavailable{Reason::unreliable, "a latency is not a count"};
+      if (resolution.is_unknown_name && !metric_index_.select(name).empty())
+        why.detail += kBelongsUnderGroups;
+      found_.emplace_back(blank_event(choice, name, subject)).metric.unavailable = why;
     }
     for (const BoundEvent& part : resolution.parts) {
-      BoundMetric& bound = found_.emplace_back(blank);
+      BoundMetric& bound = found_.emplace_back(blank_event(choice, part.name, subject));
       Metric& metric = bound.metric;
       const Unit unit = metric_index_.catalog().vocabulary().unit_of(part.scale_unit);
       bound.factor = unit.to_base;
@@ -246,6 +312,8 @@ void SelectionBinder::add_event(const Choice& choice, const Subject& subject) {
         bound.core_type = part.boxes.front();
         metric.labels.emplace(metric.labels.begin(), "core_type", core_type_name(part.kind));
       }
+      // A name= hides the value of a ?, which tells the events apart.
+      if (value >= 0 && metric.name != name) metric.labels.emplace_back(parameter, std::to_string(value));
       metric.labels.emplace_back("pmu", part.kind);
       metric.labels.emplace_back("unit", unit.suffix.substr(0, unit.suffix.find("_per_second")));
       settle(bound, binder_.bind_event(part, subject));

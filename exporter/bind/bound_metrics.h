@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,8 @@ struct BoundMetric {
   bool is_available() const { return !metric.unavailable; }
 };
 
-std::vector<Definition> define_custom_metrics(const std::vector<CustomMetric>& metrics);
+std::vector<Definition> define_custom_metrics(const std::vector<CustomMetric>& metrics,
+                                              const Machine& machine);
 
 // The contexts in which a metric is tried: on a hybrid CPU, all but the vendor's are tried on each core type.
 std::vector<Context> contexts_of(const Definition& metric, const Host& host, const Subject& subject);
@@ -53,6 +55,10 @@ class SelectionBinder {
                   const Subject& subject);
   void add_event(const Choice& choice, const Subject& subject);
   BoundMetric describe(const Definition& metric, const Binding& binding, const Context& context) const;
+  std::set<const Pmu*> core_types_of(const Binding& binding) const;
+  std::vector<Binding> on_each_core_type(const Definition& metric, const Context& context) const;
+  bool mixes_core_types_by_accident(const Definition& metric, const Binding& binding,
+                                    const Context& context) const;
   void settle(BoundMetric& bound, const Binding& binding);
   std::vector<int> parameter_values(const std::string& term, bool per_chip) const;
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bind/bound_metrics.h"
 #include "bind/generic_events.h"
+#include "bind/pointers.h"
 #include "catalog/other_cpus.h"
 
 namespace pmu {
@@ -17,12 +18,25 @@ namespace {
   throw InputError(origin.empty() ? message : fmt::format("{}: {}", origin, message));
 }
 
+// The words of a formula that hyphens join to this one, with it.
+std::string hyphenated_name_around(const std::string& word, const std::string& formula) {
+  const auto always = [](const std::string& /*text*/) { return true; };
+  for (const Symbol& symbol : make_formula(formula, always).expression.symbols) {
+    const std::optional<EventText> event = try_parse_event(symbol.text);
+    if (!event || event->form == EventText::Form::pair) continue;
+    const std::string& name = event->head;
+    const bool has_word = ("-" + name + "-").find("-" + word + "-") != std::string::npos;
+    if (has_word && name != word) return name;
+  }
+  return word;
+}
+
 class Checker {
  public:
   Checker(const Selection& selection, const Machine& machine)
       : selection_(selection),
         machine_(machine),
-        metric_index_(*machine.catalog, define_custom_metrics(selection.metrics)),
+        metric_index_(*machine.catalog, define_custom_metrics(selection.metrics, machine)),
         binder_(machine, metric_index_, facts_),
         other_cpus_(machine.catalog->tables_folder()) {}
 
@@ -60,22 +74,35 @@ class Checker {
     const bool is_vendor = remove_prefix(name, "vendor:");
     const std::string spelling = suggest_spelling(name, metric_names());
     if (!can_judge_names() && (is_vendor || spelling.empty())) return;
-    const bool is_event = find_generic_event(name) != nullptr || !machine_.catalog->find_events(name).empty();
-    refuse(choice.origin, fmt::format("no CPU has a group or metric '{}'{}", name,
-                                      is_event ? "; it is an event, which belongs under events:" : spelling));
+    refuse(choice.origin, fmt::format("no CPU has a group or metric '{}'{}{}", name, spelling,
+                                      pointer_for_group(name, metric_index_, binder_.resolver())));
   }
 
   void check_event(const Choice& choice) {
-    std::string name;
+    Resolution resolution;
     try {
-      if (!binder_.resolver().resolve(with_parameter(choice.name, 0), "").is_unknown_name) return;
-      name = parse_event(choice.name).head;
+      resolution = binder_.resolver().resolve(with_parameter(choice.name, 0), "");
     } catch (const InputError& error) {
       refuse(choice.origin, fmt::format("bad event '{}': {}", choice.name, error.what()));
     }
-    if (!can_judge_names() || is_event_somewhere(name)) return;
-    refuse(choice.origin,
-           fmt::format("no CPU has an event '{}'{}", name, suggest_spelling(name, event_names())));
+    for (const BoundEvent& part : resolution.parts) claim_label(part, choice);
+    if (!resolution.is_unknown_name) return;
+    const std::string& name = resolution.name;
+    if (is_event_somewhere(name)) return;
+    const bool is_metric = !metric_index_.select(name).empty() || is_metric_somewhere(name);
+    const std::string pointer = is_metric ? std::string(kBelongsUnderGroups) : pointer_to_raw_event(name);
+    if (!can_judge_names() && pointer.empty()) return;
+    refuse(choice.origin, fmt::format("no CPU has an event '{}'{}", name,
+                                      pointer.empty() ? suggest_spelling(name, event_names()) : pointer));
+  }
+
+  // Events on different PMUs may share a name, since the `pmu` label tells them apart.
+  void claim_label(const BoundEvent& event, const Choice& choice) {
+    const std::string label = event_label(event.name);
+    const BoundEvent& owner = label_owners_.try_emplace({label, event.kind}, event).first->second;
+    if (owner.key == event.key) return;
+    refuse(choice.origin, fmt::format("'{}' and '{}' are different events, so they cannot both be named '{}'",
+                                      owner.name, event.name, label));
   }
 
   void check_custom_names() const {
@@ -100,12 +127,17 @@ class Checker {
     if (equal_ignoring_case(suspect.text, suspect.metric->name)) {
       refuse_metric(*suspect.metric, fmt::format("the references run in a circle: {0} -> {0}", suspect.text));
     }
-    if (!can_judge_names()) return;
+    const std::string pointer = may_be_event ? pointer_to_raw_event(suspect.text) : "";
+    if (!can_judge_names() && pointer.empty()) return;
+    // The word may be a piece of a name that only other CPUs know, or of a misspelt one.
+    const std::string whole = hyphenated_name_around(suspect.text, suspect.metric->formulas.front().text);
+    if (whole != suspect.text && (is_metric_somewhere(whole) || is_event_somewhere(whole))) return;
     std::vector<std::string> names = metric_names();
     if (may_be_event) std::ranges::move(event_names(), std::back_inserter(names));
+    const std::string& name = suggest_spelling(whole, names).empty() ? suspect.text : whole;
     refuse_metric(*suspect.metric,
-                  fmt::format("no CPU has {} '{}'{}", may_be_event ? "an event or metric" : "a metric",
-                              suspect.text, suggest_spelling(suspect.text, names)));
+                  fmt::format("no CPU has {} '{}'{}{}", may_be_event ? "an event or metric" : "a metric",
+                              name, suggest_spelling(name, names), name == suspect.text ? pointer : ""));
   }
 
   [[noreturn]] void refuse_metric(const Definition& metric, const std::string& message) const {
@@ -145,6 +177,7 @@ class Checker {
   Binder binder_;
   OtherCpus other_cpus_;
   std::optional<TableNames> table_names_;
+  std::map<std::pair<std::string, std::string>, BoundEvent> label_owners_;  // By label and kind of PMU.
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "bind/event_encoding.h"
 #include "bind/generic_events.h"
 #include "catalog/mapfile.h"
 
@@ -21,21 +22,18 @@ struct EventResolver::Match {
   std::optional<EventCode> generic;  // In place of terms.
   const TableEvent* entry = nullptr;
   std::string scale_unit;
+  std::string own_text;  // If it is one of the events that a glob stands for.
 };
 
 namespace {
 
-// Ends the resolution of one event.
-struct Absent : std::exception {
-  Absent(Reason reason, std::string detail) : why{reason, std::move(detail)} {}
-  Unavailable why;
-};
-
 bool goes_by(const Pmu& box, const std::string& name) {
+  const auto takes_in = [&](std::string_view box_name) {
+    return has_wildcard(name) ? matches_glob(name, std::string(box_name)) : pmu_name_covers(name, box_name);
+  };
   const auto covers = [&](std::string_view box_name) {
     constexpr std::string_view kPrefix = "uncore_";
-    return pmu_name_covers(name, box_name) ||
-           (box_name.starts_with(kPrefix) && pmu_name_covers(name, box_name.substr(kPrefix.size())));
+    return takes_in(box_name) || (box_name.starts_with(kPrefix) && takes_in(box_name.substr(kPrefix.size())));
   };
   return covers(box.name) || (!box.alias.empty() && covers(box.alias));
 }
@@ -55,40 +53,18 @@ std::vector<Term> stored_terms(const std::string& name, const std::string& text)
   }
 }
 
-std::optional<uint64_t> raw_config(const std::string& name) {
-  if (!name.starts_with('r')) return std::nullopt;
-  return parse_unsigned(name.starts_with("r0x") ? name.substr(1) : "0x" + name.substr(1));
+bool has_unit_masks(const Catalog& catalog, const std::string& name) {
+  const std::string prefix = name + ".";
+  return std::ranges::any_of(catalog.events(), [&](const TableEvent& event) {
+    return equal_ignoring_case(std::string_view(event.name).substr(0, prefix.size()), prefix);
+  });
 }
 
-// Repeated terms are ORed, as in perf.
-std::array<uint64_t, 4> encode(const Pmu& box, const std::vector<Term>& terms) {
-  constexpr std::array kWithoutEffect{"name", "period", "freq", "metric-id", "percore", "cpu"};
-  std::array<uint64_t, 4> config{};
-  for (const Term& term : terms) {
-    const auto is_given = [&](const Term& other) { return other.name == term.name && other.value != "?"; };
-    if (term.value == "?" && std::ranges::any_of(terms, is_given)) continue;
-    if (term.value == "?")
-      throw Absent(Reason::no_event, fmt::format("it needs a value for '{}'", term.name));
-
-    const uint64_t value = term.value ? parse_unsigned(*term.value).value_or(0) : 1;
-    const auto* const word = std::ranges::find(kConfigWordNames, term.name);
-    const auto field = box.layout->format.find(term.name);
-    if (word != kConfigWordNames.end()) {
-      config.at(word - kConfigWordNames.begin()) |= value;
-    } else if (field != box.layout->format.end()) {
-      const std::optional<uint64_t> bits = field->second.spread(value);
-      if (!bits)
-        throw Absent(Reason::no_event,
-                     fmt::format("{}={:#x} is too large for {}", term.name, value, box.kind));
-      config.at(field->second.word) |= *bits;
-    } else if (const auto raw = raw_config(term.name); raw && !term.value) {
-      config[0] |= *raw;
-    } else if (std::ranges::count(kWithoutEffect, term.name) == 0 && !(term.name == "event" && value == 0)) {
-      throw Absent(Reason::no_event,
-                   fmt::format("the {} PMU has no event or term '{}'", box.kind, term.name));
-    }
-  }
-  return config;
+void refuse_tool_event(const std::string& name) {
+  if (name != "duration_time" && name != "user_time" && name != "system_time") return;
+  throw Absent(Reason::no_event, name +
+                                     " is timed by perf, and is no counter; task-clock counts CPU time, and "
+                                     "pmu_window_duration_seconds has a window's length");
 }
 
 bool counts_both_threads(const Pmu& box, const EventCode& code) {
@@ -141,7 +117,11 @@ EventResolver::EventResolver(const Machine& machine, const KernelFacts& facts)
 }
 
 Resolution EventResolver::resolve(const std::string& text, const std::string& core_pmu) const {
-  const EventText event = parse_event(text);
+  EventText event = parse_event(text);
+  if (event.form == EventText::Form::pair && is_libpfm_spelling(event)) {
+    event.head = event.table_name();
+    event.form = EventText::Form::name;
+  }
   try {
     const std::vector<Match> matches = match_text(event, core_pmu);
     if (matches.empty()) return explain_absence(event);
@@ -156,7 +136,9 @@ Resolution EventResolver::resolve(const std::string& text, const std::string& co
     std::vector<const Pmu*> shared_boxes;
     for (const Match& match : matches) {
       resolution.parts.push_back(bind(match, event.modifiers));
-      resolution.parts.back().name = text;
+      // What follows a glob, such as its modifiers, holds for each match.
+      const size_t glob_end = std::min(text.find_first_of(":/", text.find(':') + 1), text.size());
+      resolution.parts.back().name = match.own_text.empty() ? text : match.own_text + text.substr(glob_end);
       if (resolution.parts.back().role == PmuRole::shared)
         std::ranges::copy(match.boxes, std::back_inserter(shared_boxes));
     }
@@ -171,16 +153,79 @@ Resolution EventResolver::resolve(const std::string& text, const std::string& co
 
 std::vector<EventResolver::Match> EventResolver::match_text(const EventText& event,
                                                             const std::string& core_pmu) const {
-  if (event.form == EventText::Form::tracepoint) return match_tracepoint(event);
   const std::string head = to_lower(event.head);
-  if (event.form == EventText::Form::terms) {
-    const std::vector<Boxes> kinds =
-        head == kSoftwareSet ? std::vector<Boxes>(1) : boxes_named(head, core_pmu);
-    if (!kinds.empty()) return match_terms(kinds, event.terms);
+  std::vector<Match> matches;
+  switch (event.form) {
+    case EventText::Form::terms:
+      if (auto on_pmu = match_on_pmu(head, event, core_pmu)) return std::move(*on_pmu);
+      [[fallthrough]];
+    case EventText::Form::name:
+      refuse_tool_event(head);
+      matches = match_name(head, core_pmu);
+      break;
+    case EventText::Form::pair:
+      matches = match_tracepoints(event);
+      break;
+    case EventText::Form::numeric:
+      matches =
+          match_numbers(parse_unsigned(event.head).value(), parse_unsigned(event.tail).value(), core_pmu);
+      break;
+    case EventText::Form::breakpoint:
+      matches = match_numbers(PERF_TYPE_BREAKPOINT, 0, core_pmu);
+      matches.front().terms = breakpoint_terms(event.breakpoint, machine_.host.identity.architecture);
+      break;
   }
-  std::vector<Match> matches = match_name(head, core_pmu);
   for (Match& match : matches) std::ranges::copy(event.terms, std::back_inserter(match.terms));
   return matches;
+}
+
+// Nothing if no PMU has that name.
+std::optional<std::vector<EventResolver::Match>> EventResolver::match_on_pmu(
+    const std::string& pmu, const EventText& event, const std::string& core_pmu) const {
+  const bool is_kernels_own = pmu == kSoftwareSet || pmu == "tracepoint";
+  const std::vector<Boxes> kinds = is_kernels_own ? std::vector<Boxes>(1) : boxes_named(pmu, core_pmu);
+  if (kinds.empty()) return std::nullopt;
+  if (event.terms.empty())
+    throw InputError(fmt::format("it names the {} PMU, but no event between the two /", pmu));
+  if (pmu == "tracepoint")
+    return {{Match{.terms = event.terms, .generic = EventCode{.type = PERF_TYPE_TRACEPOINT}}}};
+
+  std::vector<Match> matches = match_terms(kinds, event.terms);
+  // A wildcard may take in PMUs of other kinds, which lack the event.
+  const auto is_lacking = [](const Match& match) {
+    try {
+      encode(*match.boxes.front(), match.terms);
+      return false;
+    } catch (const Absent&) {
+      return true;
+    }
+  };
+  if (has_wildcard(pmu) && !std::ranges::all_of(matches, is_lacking)) std::erase_if(matches, is_lacking);
+  return matches;
+}
+
+std::vector<EventResolver::Match> EventResolver::match_numbers(uint64_t type, uint64_t config,
+                                                               const std::string& core_pmu) const {
+  if (const GenericEvent* generic = find_generic_event(type, config))
+    return match_name(to_lower(generic->name), core_pmu);
+  if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT)
+    return {Match{.generic = EventCode{.type = static_cast<uint32_t>(type), .config = {config}}}};
+  if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE)
+    throw Absent(Reason::no_event, fmt::format("type {} has no generic event {:#x}", type, config));
+
+  for (const Boxes& boxes : kinds_) {
+    const auto box = std::ranges::find(boxes, type, &Pmu::type);
+    if (box != boxes.end()) return {Match{.boxes = {*box}, .terms = {{"config", std::to_string(config)}}}};
+  }
+  // Arm's core PMUs have other numbers, and take raw events all the same.
+  if (type == PERF_TYPE_RAW) {
+    std::vector<Match> raw = match_name(fmt::format("r0x{:x}", config), core_pmu);
+    if (!raw.empty()) return raw;
+    throw Absent(Reason::no_pmu, no_core_pmu(machine_.host).detail);
+  }
+  throw Absent(Reason::no_pmu, type == PERF_TYPE_BREAKPOINT
+                                   ? "the kernel offers no breakpoint PMU"
+                                   : fmt::format("the kernel offers no PMU of type {}", type));
 }
 
 EventCode EventResolver::raw_core_event(const Pmu& pmu, uint64_t config) const {
@@ -196,7 +241,8 @@ std::vector<EventResolver::Boxes> EventResolver::boxes_named(const std::string& 
     std::erase_if(boxes, [&](const Pmu* box) {
       // On Intel's hybrids `cpu` stands for each core type.
       if (name == "cpu" && box->name.starts_with("cpu_")) return !core_pmu.empty() && box->name != core_pmu;
-      return !goes_by(*box, name);
+      const bool is_other_type = box->role == PmuRole::core && !core_pmu.empty() && box->name != core_pmu;
+      return !goes_by(*box, name) || (has_wildcard(name) && is_other_type);
     });
     if (!boxes.empty()) kinds.push_back(std::move(boxes));
   }
@@ -240,7 +286,10 @@ std::optional<EventResolver::Match> EventResolver::match_on(const Boxes& boxes,
   const bool is_generic =
       box.role == PmuRole::core && generic != nullptr && generic->type != PERF_TYPE_SOFTWARE;
   std::vector<std::string> names{name};
-  if (is_generic) std::ranges::copy(generic->aliases, std::back_inserter(names));
+  if (is_generic) {
+    std::ranges::copy(generic->aliases, std::back_inserter(names));
+    names.push_back(to_lower(generic->name));
+  }
   for (const std::string& candidate : names) {
     const auto listed = box.layout->events.find(candidate);
     if (listed == box.layout->events.end()) continue;
@@ -277,15 +326,37 @@ std::vector<EventResolver::Match> EventResolver::match_terms(const std::vector<B
   return matches;
 }
 
-std::vector<EventResolver::Match> EventResolver::match_tracepoint(const EventText& event) const {
-  if (find_generic_event(event.head) != nullptr || !machine_.catalog->find_events(event.head).empty()) {
-    throw InputError(
-        fmt::format("'{}' is not a list of modifiers: use u, k, h, G, H or I", event.tracepoint));
-  }
+bool EventResolver::is_libpfm_spelling(const EventText& event) const {
   const auto known = machine_.tracepoints.find(event.tracepoint_name());
-  const Tracepoint tracepoint = known == machine_.tracepoints.end() ? Tracepoint{} : known->second;
-  if (tracepoint.id)
-    return {Match{.generic = EventCode{.type = PERF_TYPE_TRACEPOINT, .config = {*tracepoint.id}}}};
+  if (known != machine_.tracepoints.end() && !known->second.ids.empty()) return false;
+  if (has_wildcard(event.tracepoint_name())) return false;
+  return has_unit_masks(*machine_.catalog, event.head) ||
+         machine_.events_of_other_cpus.contains(event.tracepoint_name());
+}
+
+std::vector<EventResolver::Match> EventResolver::match_tracepoints(const EventText& event) const {
+  const std::string pattern = event.tracepoint_name();
+  const auto known = machine_.tracepoints.find(pattern);
+  const TracepointMatches tracepoint =
+      known == machine_.tracepoints.end() ? TracepointMatches{} : known->second;
+  if (tracepoint.ids.size() > kMostTracepointsOfGlob) {
+    throw Absent(Reason::limit, fmt::format("{} matches {} tracepoints, and the limit for one glob is {}",
+                                            pattern, tracepoint.ids.size(), kMostTracepointsOfGlob));
+  }
+  const bool is_glob = has_wildcard(pattern) || tracepoint.ids.size() > 1;
+  std::vector<Match> matches;
+  for (const auto& [name, id] : tracepoint.ids) {
+    matches.push_back({.generic = EventCode{.type = PERF_TYPE_TRACEPOINT, .config = {id}},
+                       .own_text = is_glob ? name : ""});
+  }
+  if (!matches.empty()) return matches;
+
+  // What follows an event's name can only be modifiers, so this throws.
+  if (find_generic_event(event.head) != nullptr || raw_config(event.head) ||
+      !machine_.catalog->find_events(event.head).empty()) {
+    parse_modifiers(event.tail);
+  }
+  if (has_unit_masks(*machine_.catalog, event.head)) check_no_wildcard(event.table_name());
   if (tracepoint.error == EACCES) {
     throw Absent(Reason::permission,
                  "tracefs is readable by root only; grant CAP_DAC_READ_SEARCH, or remount it for a group of "
@@ -294,8 +365,7 @@ std::vector<EventResolver::Match> EventResolver::match_tracepoint(const EventTex
   if (tracepoint.error == ENODEV) {
     throw Absent(Reason::no_pmu, "tracefs is not mounted: mount -t tracefs nodev /sys/kernel/tracing");
   }
-  throw Absent(Reason::no_event,
-               fmt::format("this kernel has no tracepoint {}:{}", event.head, event.tracepoint));
+  throw Absent(Reason::no_event, "this kernel has no tracepoint " + pattern);
 }
 
 BoundEvent EventResolver::bind(const Match& match, const Modifiers& modifiers) const {
@@ -325,7 +395,7 @@ BoundEvent EventResolver::bind(const Match& match, const Modifiers& modifiers) c
 void EventResolver::apply_modifiers(const Modifiers& modifiers, BoundEvent& event) const {
   EventCode& code = event.key.code;
   const bool names_level = modifiers.user || modifiers.kernel || modifiers.hypervisor;
-  if (event.role != PmuRole::core && event.role != PmuRole::software) {
+  if (event.role != PmuRole::core && event.role != PmuRole::software && code.type != PERF_TYPE_BREAKPOINT) {
     if (!names_level && !modifiers.guest && !modifiers.host && !modifiers.not_idle) return;
     throw Absent(Reason::no_event,
                  fmt::format("the {} PMU counts everything, and takes no modifier", event.kind));
@@ -349,13 +419,13 @@ void EventResolver::apply_modifiers(const Modifiers& modifiers, BoundEvent& even
 Resolution EventResolver::explain_absence(const EventText& event) const {
   const Host& host = machine_.host;
   const std::span<const TableEvent> entries = machine_.catalog->find_events(event.head);
-  const bool is_known =
-      !entries.empty() || find_generic_event(event.head) != nullptr || raw_config(event.head);
+  const bool is_known = !entries.empty() || find_generic_event(event.head) != nullptr ||
+                        raw_config(event.head) || event.form == EventText::Form::numeric;
   const bool names_pmu = event.form == EventText::Form::terms && !is_known;
   const std::string pmu = names_pmu ? event.head : entries.empty() ? "" : entries.front().pmu;
   const bool is_core = pmu.empty() || pmu == "cpu" || pmu.starts_with("cpu_");
 
-  Resolution resolution{.is_unknown_name = !is_known && !names_pmu};
+  Resolution resolution{.is_unknown_name = !is_known && !names_pmu, .name = event.head};
   if (is_core && host.core_pmus().empty()) {
     resolution.failure = no_core_pmu(host);
   } else if (std::ranges::any_of(host.pmus,

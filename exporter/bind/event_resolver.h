@@ -17,6 +17,9 @@ namespace pmu {
 // Software events, tracepoints and msr never compete for a counter, so they share one group on each CPU.
 inline constexpr std::string_view kSoftwareSet = "software";
 
+// The kernel takes tens of milliseconds to close each tracepoint, which holds up a stop or a reload.
+inline constexpr size_t kMostTracepointsOfGlob = 500;
+
 // An event on one kind of PMU.
 struct BoundEvent {
   EventKey key;
@@ -38,6 +41,7 @@ struct Resolution {
   std::optional<double> retire_latency;  // In place of parts, for NAME:R.
   std::optional<Unavailable> failure;
   bool is_unknown_name = false;  // Neither this CPU's tables nor its PMUs know it.
+  std::string name;              // What was not found, without terms and modifiers.
 };
 
 // Finds what an event's text means on a machine.
@@ -62,7 +66,11 @@ class EventResolver {
   std::vector<Match> match_name(const std::string& name, const std::string& core_pmu) const;
   std::optional<Match> match_on(const Boxes& boxes, const std::string& name) const;
   std::vector<Match> match_terms(const std::vector<Boxes>& kinds, const std::vector<Term>& terms) const;
-  std::vector<Match> match_tracepoint(const EventText& event) const;
+  std::optional<std::vector<Match>> match_on_pmu(const std::string& pmu, const EventText& event,
+                                                 const std::string& core_pmu) const;
+  std::vector<Match> match_numbers(uint64_t type, uint64_t config, const std::string& core_pmu) const;
+  bool is_libpfm_spelling(const EventText& event) const;
+  std::vector<Match> match_tracepoints(const EventText& event) const;
   BoundEvent bind(const Match& match, const Modifiers& modifiers) const;
   void apply_modifiers(const Modifiers& modifiers, BoundEvent& event) const;
   Resolution explain_absence(const EventText& event) const;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 
 #include "base/text.h"
 
@@ -63,6 +65,11 @@ std::vector<GenericEvent> make_generic_events() {
        {},
        "Instructions that the kernel emulated"},
       {"dummy", kSoftware, PERF_COUNT_SW_DUMMY, {}, "Counts nothing"},
+      {"bpf-output",
+       kSoftware,
+       PERF_COUNT_SW_BPF_OUTPUT,
+       {},
+       "Carries the output of BPF programs; counts nothing"},
       {"cgroup-switches", kSoftware, PERF_COUNT_SW_CGROUP_SWITCHES, {}, "Context switches to another cgroup"},
   };
 
@@ -84,6 +91,50 @@ std::vector<GenericEvent> make_generic_events() {
   return events;
 }
 
+// perf's words for the parts of a cache event's name. Each list's position is its number in the ABI.
+using Spellings = std::vector<std::vector<std::string_view>>;
+
+// Removes the longest of the words, with the hyphen before it, and returns its number.
+std::optional<uint64_t> take_part(std::string_view& rest, const Spellings& spellings) {
+  std::optional<uint64_t> found;
+  size_t longest = 0;
+  for (uint64_t number = 0; number < spellings.size(); ++number) {
+    for (const std::string_view word : spellings[number]) {
+      const size_t length = word.size() + 1;
+      if (length <= longest || !rest.starts_with('-') || !rest.substr(1).starts_with(word)) continue;
+      if (rest.size() > length && rest[length] != '-') continue;
+      found = number;
+      longest = length;
+    }
+  }
+  rest.remove_prefix(longest);
+  return found;
+}
+
+// CACHE[-OPERATION][-RESULT], with the last two in any order. Without them it means loads, and all accesses.
+std::optional<uint64_t> cache_config(const std::string& lower_name) {
+  static const Spellings kCaches{{"l1-dcache", "l1-d", "l1d", "l1-data"},
+                                 {"l1-icache", "l1-i", "l1i", "l1-instruction"},
+                                 {"llc", "l2"},
+                                 {"dtlb", "d-tlb", "data-tlb"},
+                                 {"itlb", "i-tlb", "instruction-tlb"},
+                                 {"branch", "branches", "bpu", "btb", "bpc"},
+                                 {"node"}};
+  static const Spellings kOperations{{"load", "loads", "read"},
+                                     {"store", "stores", "write"},
+                                     {"prefetch", "prefetches", "speculative-read", "speculative-load"}};
+  static const Spellings kResults{{"refs", "reference", "ops", "access"}, {"misses", "miss"}};
+  const std::string parts = "-" + lower_name;
+  std::string_view rest = parts;
+  const std::optional<uint64_t> cache = take_part(rest, kCaches);
+  if (!cache) return std::nullopt;
+  std::optional<uint64_t> operation = take_part(rest, kOperations);
+  const std::optional<uint64_t> result = take_part(rest, kResults);
+  if (!operation) operation = take_part(rest, kOperations);
+  if (!rest.empty()) return std::nullopt;
+  return *cache | operation.value_or(0) << 8 | result.value_or(0) << 16;
+}
+
 }  // namespace
 
 const std::vector<GenericEvent>& generic_events() {
@@ -100,8 +151,17 @@ const GenericEvent* find_generic_event(std::string_view name) {
     }
     return by_name;
   }();
-  const auto found = kByName.find(to_lower(name));
-  return found == kByName.end() ? nullptr : found->second;
+  const std::string lower = to_lower(name);
+  if (const auto found = kByName.find(lower); found != kByName.end()) return found->second;
+  const std::optional<uint64_t> config = cache_config(lower);
+  return config ? find_generic_event(PERF_TYPE_HW_CACHE, *config) : nullptr;
+}
+
+const GenericEvent* find_generic_event(uint64_t type, uint64_t config) {
+  const auto found = std::ranges::find_if(generic_events(), [&](const GenericEvent& event) {
+    return event.type == type && event.config == config;
+  });
+  return found == generic_events().end() ? nullptr : &*found;
 }
 
 }  // namespace pmu

@@ -19,7 +19,8 @@ struct GenericEvent {
 
 const std::vector<GenericEvent>& generic_events();
 
-// By name or alias, in any letter case.
+// By name, alias or any of perf's spellings of a cache event, in any letter case.
 const GenericEvent* find_generic_event(std::string_view name);
+const GenericEvent* find_generic_event(uint64_t type, uint64_t config);
 
 }  // namespace pmu

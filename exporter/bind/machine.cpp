@@ -1,8 +1,8 @@
 #include "bind/machine.h"
 
-#include "base/input_error.h"
 #include "base/text.h"
 #include "bind/event_syntax.h"
+#include "catalog/other_cpus.h"
 
 namespace pmu {
 namespace {
@@ -11,11 +11,9 @@ void add_if_tracepoint(const std::string& text, std::set<std::string>& names) {
   const std::string lower = to_lower(text);
   if (lower.find(':') == std::string::npos || lower.starts_with("metric:") || lower.starts_with("vendor:"))
     return;
-  try {
-    const EventText event = parse_event(text);
-    if (event.form == EventText::Form::tracepoint) names.insert(event.tracepoint_name());
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): binding reports it, with its origin.
-  }
+  // Binding reports a malformed one, with its origin.
+  const std::optional<EventText> event = try_parse_event(text);
+  if (event && event->form == EventText::Form::pair) names.insert(event->tracepoint_name());
 }
 
 void add_tracepoints(const Formula& formula, std::set<std::string>& names) {
@@ -24,11 +22,18 @@ void add_tracepoints(const Formula& formula, std::set<std::string>& names) {
 
 }  // namespace
 
+bool is_hyphenated_tracepoint(const std::string& text) {
+  const std::optional<EventText> event = try_parse_event(text);
+  return event && event->form == EventText::Form::pair && is_hyphenated_subsystem(event->head) &&
+         event->tail.find('-') == std::string::npos;
+}
+
 std::set<std::string> tracepoints_named(const Selection& selection) {
   std::set<std::string> names;
   for (const Choice& event : selection.events) add_if_tracepoint(event.name, names);
   for (const CustomMetric& metric : selection.metrics) {
-    if (metric.expr.find(':') != std::string::npos) add_tracepoints(make_formula(metric.expr), names);
+    if (metric.expr.find(':') != std::string::npos)
+      add_tracepoints(make_formula(metric.expr, is_hyphenated_tracepoint), names);
   }
   return names;
 }

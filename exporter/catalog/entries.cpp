@@ -111,10 +111,10 @@ uint32_t counters_of_row(const Row& row) {
 
 }  // namespace
 
-Formula make_formula(const std::string& text) {
+Formula make_formula(const std::string& text, const NameTest& is_one_name) {
   Formula formula{.text = text};
   try {
-    formula.expression = parse_formula(text);
+    formula.expression = parse_formula(text, is_one_name);
   } catch (const FormulaError& error) {
     formula.unavailable = {Reason::unreliable, fmt::format("its formula cannot be read: {}", error.what())};
   }

@@ -55,7 +55,7 @@ struct Definition {
 };
 
 // A formula that cannot be parsed is kept, as unavailable.
-Formula make_formula(const std::string& text);
+Formula make_formula(const std::string& text, const NameTest& is_one_name = {});
 
 // The kernel's name for a table's Unit; empty for "any core PMU".
 std::string pmu_of_unit(const std::string& unit);

@@ -1,5 +1,6 @@
 #include "catalog/other_cpus.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/files.h"
@@ -22,9 +23,16 @@ void add_names(const Row& row, TableNames& names) {
   }
 }
 
+std::vector<std::string> listed_names(std::string_view key) {
+  std::vector<std::string> names;
+  for (const Row& row : builtin_rows("names.json"))
+    std::ranges::move(row.list(key), std::back_inserter(names));
+  return names;
+}
+
 // The annotations name metrics by globs, so only their groups are taken.
 TableNames builtin_names() {
-  TableNames names;
+  TableNames names{.events = driver_event_names()};
   for (const char* file : {"former-names.json", "encodings/"}) {
     for (const Row& row : builtin_rows(file)) add_names(row, names);
   }
@@ -71,6 +79,24 @@ TableNames OtherCpus::all_names() const {
     for_each_row(read_file(path).value_or(""), [&](Row& row) { add_names(row, names); });
   }
   return names;
+}
+
+std::vector<std::string> driver_event_names() {
+  return listed_names("DriverEvents");
+}
+
+bool is_hyphenated_subsystem(std::string_view name) {
+  static const std::vector<std::string> kSubsystems = listed_names("Subsystems");
+  return std::ranges::count(kSubsystems, to_lower(name)) > 0;
+}
+
+std::vector<std::string> related_names(std::string_view name) {
+  for (const Row& row : builtin_rows("names.json")) {
+    std::vector<std::string> names = row.list("Related");
+    if (std::erase_if(names, [&](const std::string& other) { return equal_ignoring_case(other, name); }) > 0)
+      return names;
+  }
+  return {};
 }
 
 }  // namespace pmu

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace pmu {
@@ -31,5 +32,13 @@ class OtherCpus {
   std::set<std::string> metrics_;  // In lower case, from the files parsed so far.
   std::set<std::string> events_;
 };
+
+// The events with a hyphen in their name that some driver lists in sysfs.
+std::vector<std::string> driver_event_names();
+// Such as the xhci-hcd of some tracepoints.
+bool is_hyphenated_subsystem(std::string_view name);
+
+// The groups that do the job of this one on other CPUs, the closest first.
+std::vector<std::string> related_names(std::string_view name);
 
 }  // namespace pmu

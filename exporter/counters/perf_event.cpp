@@ -31,7 +31,11 @@ Descriptor open_event(const EventCode& code, const Attachment& attachment, int l
   perf_event_attr attr{};
   attr.size = kSize;
   attr.type = code.type;
-  attr.config = code.config[0];
+  if (code.type == PERF_TYPE_BREAKPOINT) {
+    attr.bp_type = static_cast<uint32_t>(code.config[0]);
+  } else {
+    attr.config = code.config[0];
+  }
   attr.config1 = code.config[1];
   attr.config2 = code.config[2];
   attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;

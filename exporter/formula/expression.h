@@ -42,8 +42,12 @@ struct Expression {
   std::vector<Symbol> symbols;
 };
 
-// Throws a FormulaError that names the column.
-Expression parse_formula(std::string_view text);
+// Whether words with hyphens between them, given as a Symbol's text, are one name.
+using NameTest = std::function<bool(const std::string&)>;
+
+// Throws a FormulaError that names the column. A hyphen subtracts, unless it has a backslash before it or
+// lies within a name that passes the test. The longest such name wins.
+Expression parse_formula(std::string_view text, const NameTest& is_one_name = {});
 
 enum class ZeroDivisor : uint8_t { d_ratio_gives_zero, always_undefined };
 

@@ -88,6 +88,18 @@ size_t name_length(std::string_view text) {
   return end;
 }
 
+// Where a name could end: after its first word, and after each further one that a hyphen joins to it.
+std::vector<size_t> hyphenated_lengths(std::string_view text) {
+  constexpr size_t kMostWords = 8;
+  std::vector<size_t> lengths{name_length(text)};
+  while (lengths.back() > 0 && lengths.size() < kMostWords && text.substr(lengths.back()).starts_with('-')) {
+    const size_t word = name_length(text.substr(lengths.back() + 1));
+    if (word == 0) break;
+    lengths.push_back(lengths.back() + 1 + word);
+  }
+  return lengths;
+}
+
 std::string in_event_syntax(std::string_view name) {
   std::string text;
   for (const char letter : name) {
@@ -98,7 +110,8 @@ std::string in_event_syntax(std::string_view name) {
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text), rest_(text) {}
+  Parser(std::string_view text, const NameTest& is_one_name)
+      : text_(text), rest_(text), is_one_name_(is_one_name) {}
 
   Expression parse() {
     conditional();
@@ -157,7 +170,8 @@ class Parser {
       expect(')');
       return inner;
     }
-    if (accept('#')) return add_symbol(Symbol::Kind::literal, to_lower(take_name()));
+    if (accept('#'))
+      return add_symbol(Symbol::Kind::literal, to_lower(take_name(name_length(skip_blanks()))));
     // The longer reading wins: 1e3 is a number, and 0x410fd493 a name.
     if (const size_t length = number_length(rest_); length > 0 && length >= name_length(rest_)) {
       const std::optional<double> number = parse_double(rest_.substr(0, length));
@@ -165,7 +179,7 @@ class Parser {
       rest_.remove_prefix(length);
       return add({.constant = *number});
     }
-    const std::string name = take_name();
+    const std::string name = take_name(known_name_length());
     if (name == "NaN") return add({.constant = std::numeric_limits<double>::quiet_NaN()});
     return accept('(') ? call(name) : add_symbol(Symbol::Kind::name, name);
   }
@@ -173,7 +187,7 @@ class Parser {
   NodeId call(const std::string& function) {
     NodeId result = 0;
     if (const auto kind = function_of_name(function)) {
-      result = add_symbol(*kind, take_name());
+      result = add_symbol(*kind, take_name(hyphenated_lengths(skip_blanks()).back()));
     } else if (const auto operation = function_of_two(function)) {
       const NodeId first = conditional();
       expect(',');
@@ -187,8 +201,16 @@ class Parser {
     return result;
   }
 
-  std::string take_name() {
-    const std::string_view name = skip_blanks().substr(0, name_length(rest_));
+  size_t known_name_length() const {
+    if (!is_one_name_) return name_length(rest_);
+    std::vector<size_t> lengths = hyphenated_lengths(rest_);
+    while (lengths.size() > 1 && !is_one_name_(in_event_syntax(rest_.substr(0, lengths.back()))))
+      lengths.pop_back();
+    return lengths.back();
+  }
+
+  std::string take_name(size_t length) {
+    const std::string_view name = rest_.substr(0, length);
     if (name.empty() || name == "if" || name == "else") fail("a number or a name");
     rest_.remove_prefix(name.size());
     return in_event_syntax(name);
@@ -241,17 +263,18 @@ class Parser {
 
   std::string_view text_;
   std::string_view rest_;
+  const NameTest& is_one_name_;
   Expression expression_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-Expression parse_formula(std::string_view text) {
+Expression parse_formula(std::string_view text, const NameTest& is_one_name) {
   if (text.size() > kLongestFormulaBytes) {
     throw FormulaError(fmt::format("it is longer than the limit of {} bytes", kLongestFormulaBytes));
   }
-  return Parser(text).parse();
+  return Parser(text, is_one_name).parse();
 }
 
 }  // namespace pmu

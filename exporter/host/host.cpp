@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -43,23 +42,6 @@ Host read_host(const Roots& roots) {
       host.hypervisor_counts[name] = static_cast<int>(*count);
   }
   return host;
-}
-
-Tracepoint read_tracepoint(const Roots& roots, std::string name) {
-  std::ranges::replace(name, ':', '/');
-  Tracepoint missing{.error = ENODEV};
-  for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
-    const std::string events = roots.sysfs + mount + "/events";
-    if (const auto id = read_file(fmt::format("{}/{}/id", events, name))) {
-      return {.id = parse_unsigned(trim(*id)), .error = ENOENT};
-    }
-    if (errno == EACCES || errno == EPERM) {
-      missing.error = EACCES;
-    } else if (path_exists(events)) {
-      return {.error = ENOENT};
-    }
-  }
-  return missing;
 }
 
 }  // namespace pmu

@@ -31,16 +31,4 @@ struct Host {
 // What cannot be read is left out; it costs only what depends on it.
 Host read_host(const Roots& roots);
 
-struct Tracepoint {
-  std::optional<uint64_t> id;
-  int error = 0;  // Without an id: ENOENT for no such tracepoint, ENODEV for no tracefs, or EACCES.
-
-  bool operator==(const Tracepoint&) const = default;
-};
-
-// By SUBSYSTEM:NAME.
-using Tracepoints = std::map<std::string, Tracepoint>;
-
-Tracepoint read_tracepoint(const Roots& roots, std::string name);
-
 }  // namespace pmu

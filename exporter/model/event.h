@@ -9,7 +9,8 @@ namespace pmu {
 // What a counter counts: the members of perf_event_attr that tell two events apart.
 struct EventCode {
   uint32_t type = 0;
-  std::array<uint64_t, 4> config{};  // config, config1, config2 and config3.
+  // config, config1, config2 and config3. A breakpoint has bp_type, bp_addr and bp_len in them.
+  std::array<uint64_t, 4> config{};
   bool exclude_user = false;
   bool exclude_kernel = false;
   bool exclude_hypervisor = false;

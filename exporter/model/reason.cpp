@@ -43,7 +43,7 @@ std::string_view describe(Reason reason) {
 Reason reason_of_error(int error) {
   if (error == EACCES || error == EPERM) return Reason::permission;
   if (error == EBUSY || error == kNeverRuns) return Reason::not_scheduled;
-  if (error == EMFILE || error == ENFILE || error == ENOMEM) return Reason::limit;
+  if (error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOSPC) return Reason::limit;
   return error == ENOSYS ? Reason::no_pmu : Reason::no_event;
 }
 

@@ -60,7 +60,7 @@ CpuDescription describe_cpu(const Machine& machine) {
 
 Plan make_plan(const Selection& selection, const Machine& machine, const KernelFacts& facts,
                const PlanOptions& options) {
-  const MetricIndex metric_index(*machine.catalog, define_custom_metrics(selection.metrics));
+  const MetricIndex metric_index(*machine.catalog, define_custom_metrics(selection.metrics, machine));
   Binder binder(machine, metric_index, facts);
   Locator locator(selection, machine.host, binder, options);
   std::vector<Candidate> candidates;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/text.h"
+#include "catalog/other_cpus.h"
 #include "report/page.h"
 
 namespace pmu {
@@ -59,20 +61,74 @@ void add_offers(Page& page, const std::optional<std::vector<Offer>>& offers) {
   }
 }
 
+template <typename Visit>
+void for_each_kind(Listing& listing, const Visit& visit) {
+  if (listing.groups) visit(*listing.groups);
+  if (listing.metrics) visit(*listing.metrics);
+  if (listing.events) visit(*listing.events);
+}
+
+template <typename Offer>
+std::vector<std::string> whole_names_of(const Offer& offer) {
+  return {offer.name};
+}
+
+std::vector<std::string> whole_names_of(const MetricOffer& metric) {
+  std::vector<std::string> names = metric.groups;
+  names.insert(names.end(), {metric.name, metric.series});
+  return names;
+}
+
+template <typename Offer>
+bool has_part_in_name(const Offer& offer, const std::string& glob) {
+  return matches_glob(glob, offer.name);
+}
+
+bool has_part_in_name(const MetricOffer& metric, const std::string& glob) {
+  return matches_glob(glob, metric.name) || matches_glob(glob, metric.series);
+}
+
+bool has_all_words(const std::string& text, const std::string& words) {
+  const std::string lower = to_lower(text);
+  return std::ranges::all_of(split(words, ' '), [&](std::string_view word) {
+    return lower.find(to_lower(word)) != std::string::npos;
+  });
+}
+
+bool has_name(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::any_of(names,
+                             [&](const std::string& other) { return equal_ignoring_case(other, name); });
+}
+
+std::string pointer_for(const std::string& pattern, const std::vector<std::string>& names) {
+  std::vector<std::string> related = related_names(pattern);
+  std::erase_if(related, [&](const std::string& name) { return !has_name(names, name); });
+  return related.empty() ? suggest_spelling(pattern, names)
+                         : fmt::format("; try '{}'", join(related, "' or '"));
+}
+
 }  // namespace
 
 void filter_listing(Listing& listing, const std::string& pattern) {
   if (pattern.empty()) return;
-  const std::string glob = pattern.find_first_of("*?[") == std::string::npos ? "*" + pattern + "*" : pattern;
-  const auto is_unmatched = [&](const auto& offer) { return !matches_glob(glob, offer.name); };
-  if (listing.groups) std::erase_if(*listing.groups, is_unmatched);
-  if (listing.events) std::erase_if(*listing.events, is_unmatched);
-  if (!listing.metrics) return;
-  std::erase_if(*listing.metrics, [&](const MetricOffer& metric) {
-    const auto is_the_group = [&](const std::string& group) { return matches_glob(pattern, group); };
-    return is_unmatched(metric) && !matches_glob(glob, metric.series) &&
-           std::ranges::none_of(metric.groups, is_the_group);
+  std::vector<std::string> names;
+  for_each_kind(listing, [&](const auto& offers) {
+    for (const auto& offer : offers) std::ranges::move(whole_names_of(offer), std::back_inserter(names));
   });
+  const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+  const std::string glob = is_glob ? pattern : "*" + pattern + "*";
+  const bool searches_descriptions = !is_glob && !has_name(names, pattern);
+  const auto is_found = [&](const auto& offer) {
+    const auto is_whole_name = [&](const std::string& name) { return matches_glob(pattern, name); };
+    return has_part_in_name(offer, glob) || std::ranges::any_of(whole_names_of(offer), is_whole_name) ||
+           (searches_descriptions && has_all_words(offer.name + " " + offer.description, pattern));
+  };
+  size_t left = 0;
+  for_each_kind(listing, [&](auto& offers) {
+    std::erase_if(offers, std::not_fn(is_found));
+    left += offers.size();
+  });
+  if (left == 0) listing.pointer = pointer_for(pattern, names);
 }
 
 std::string listing_text(const Listing& listing, size_t width) {
@@ -80,7 +136,11 @@ std::string listing_text(const Listing& listing, size_t width) {
   add_offers(page, listing.groups);
   add_offers(page, listing.metrics);
   add_offers(page, listing.events);
-  return page.text().empty() ? "Nothing matches on this CPU.\n" : page.text();
+  if (!page.text().empty()) return page.text();
+  page.paragraph(0, fmt::format("Nothing matches on this CPU{}.", listing.pointer));
+  if (!listing.groups || !listing.metrics || !listing.events)
+    page.paragraph(0, "`pmu-exporter list PATTERN` searches groups, metrics and events.");
+  return page.text();
 }
 
 }  // namespace pmu

@@ -6,6 +6,7 @@
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "bind/event_list.h"
 #include "sources/subjects.h"
 #include "yaml/document.h"
 #include "yaml/duration.h"
@@ -42,24 +43,21 @@ std::optional<Scope> find_scope(const YamlNode& map) {
   return read_scope(scope->text(), scope->origin());
 }
 
-bool ends_among_terms(std::string_view event) {
-  return std::ranges::count(event, '/') % 2 == 1;
-}
-
 // In brackets or braces, YAML cuts cpu/event=0x3c,umask=0x0/k at the comma. This puts it together again.
 YamlNode rejoin_events(YamlNode collection) {
   if (!collection.bracketed) return collection;
   std::vector<YamlNode> joined;
-  bool among_terms = false;
+  CommaTracker tracker;
   for (YamlNode& child : collection.children) {
     const bool is_bare_key = collection.kind == Kind::map && child.kind == Kind::null;
     const bool is_bare_item = collection.kind == Kind::list && child.kind == Kind::scalar && !child.quoted;
-    if (among_terms && (is_bare_key || is_bare_item)) {
+    if (tracker.is_within_event() && (is_bare_key || is_bare_item)) {
       const std::string& piece = is_bare_key ? child.key : child.scalar;
       joined.back().scalar += "," + piece;
-      among_terms = !ends_among_terms(piece);
+      tracker.pass(piece);
     } else {
-      among_terms = !child.quoted && ends_among_terms(child.scalar);
+      tracker = {};
+      if (!child.quoted) tracker.pass(child.scalar);
       joined.push_back(std::move(child));
     }
   }
@@ -67,11 +65,29 @@ YamlNode rejoin_events(YamlNode collection) {
   return collection;
 }
 
+// YAML reads the group {cycles,instructions} as a map whose keys have no values.
+bool is_group_in_braces(const YamlNode& entry) {
+  const auto is_member = [](const YamlNode& child) {
+    return child.kind == Kind::null && !equal_ignoring_case(child.key, "name") &&
+           !equal_ignoring_case(child.key, "scope");
+  };
+  return entry.kind == Kind::map && entry.bracketed && !entry.children.empty() &&
+         std::ranges::all_of(entry.children, is_member);
+}
+
+std::string comma_list_of(const YamlNode& entry) {
+  if (!is_group_in_braces(entry)) return entry.text();
+  std::vector<std::string> members;
+  for (const YamlNode& child : entry.children) members.push_back(child.key);
+  return join(members, ",");
+}
+
 std::vector<Choice> read_choice(const YamlNode& entry) {
-  if (entry.kind != Kind::map) return read_names(entry.text(), entry.origin());
+  if (entry.kind != Kind::map || is_group_in_braces(entry))
+    return read_names(comma_list_of(entry), entry.origin());
   const YamlNode map = rejoin_events(entry);
   map.check_keys({"name", "scope"});
-  std::vector<Choice> choices = read_names(require(map, "name").text(), map.origin());
+  std::vector<Choice> choices = read_names(comma_list_of(require(map, "name")), map.origin());
   for (Choice& choice : choices) choice.scope = find_scope(map);
   return choices;
 }
@@ -207,17 +223,14 @@ Job parse_config(const std::string& text, const std::string& file) {
 
 std::vector<Choice> read_names(std::string_view comma_list, const std::string& origin) {
   std::vector<Choice> choices;
-  bool among_terms = false;
-  for (const std::string_view piece : split(comma_list, ',')) {
-    if (among_terms) {
-      choices.back().name += fmt::format(",{}", piece);
-    } else if (choices.size() == kMostListEntries) {
-      throw InputError(fmt::format("{}: the list passes the limit of {} entries", origin, kMostListEntries));
-    } else {
-      choices.push_back({.name = std::string(piece), .origin = origin});
-    }
-    among_terms = among_terms != ends_among_terms(piece);
+  try {
+    for (std::string& name : split_event_list(comma_list))
+      choices.push_back({.name = std::move(name), .origin = origin});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", origin, error.what()));
   }
+  if (choices.size() > kMostListEntries)
+    throw InputError(fmt::format("{}: the list passes the limit of {} entries", origin, kMostListEntries));
   return choices;
 }
 

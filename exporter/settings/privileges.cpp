@@ -26,7 +26,7 @@ bool meets_private_files(const Flags& flags, const Setup& setup) {
   if (job.cgroups) paths.insert(paths.end(), {job.cgroups->cgroupfs, job.cgroups->container_logs});
   if (std::ranges::any_of(paths, is_forbidden)) return true;
   return !tracepoints_named(job.selection).empty() &&
-         read_tracepoint(job.roots, "sched:sched_switch").error == EACCES;
+         find_tracepoints(job.roots, "sched:sched_switch").error == EACCES;
 }
 
 Needs find_needs(const Flags& flags, const Setup& setup) {

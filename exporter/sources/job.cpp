@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "bind/event_syntax.h"
+#include "catalog/other_cpus.h"
+
 namespace pmu {
 
 Machine read_machine(const Job& job, EventDescriptions descriptions) {
@@ -32,9 +35,17 @@ Machine read_machine(const Job& job, EventDescriptions descriptions) {
 }
 
 void look_up_tracepoints(const Job& job, Machine& machine) {
-  std::set<std::string> names = tracepoints_named(job.selection);
-  names.merge(tracepoints_named(*machine.catalog));
-  for (const std::string& name : names) machine.tracepoints[name] = read_tracepoint(job.roots, name);
+  for (const std::string& name : tracepoints_named(*machine.catalog))
+    machine.tracepoints[name] = find_tracepoints(job.roots, name);
+  OtherCpus other_cpus(machine.catalog->tables_folder());
+  for (const std::string& name : tracepoints_named(job.selection)) {
+    const TracepointMatches& found = machine.tracepoints[name] = find_tracepoints(job.roots, name);
+    if (!found.ids.empty() || has_wildcard(name)) continue;
+    std::string table_name = name;
+    std::ranges::replace(table_name, ':', '.');
+    if (machine.catalog->find_events(table_name).empty() && other_cpus.have_event(table_name))
+      machine.events_of_other_cpus.insert(name);
+  }
 }
 
 }  // namespace pmu

@@ -16,6 +16,8 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
+constexpr const char* kQuoteGroups = "; put a group of events in quotes";
+
 void give_key(YamlNode& value, const std::string& key) {
   value.key = key;
   if (value.kind != Kind::list) return;
@@ -31,9 +33,13 @@ void pair_up(YamlNode& map) {
     const YamlNode& key = map.children[index];
     YamlNode& value = map.children[index + 1];
     if (key.kind != Kind::scalar)
-      key.fail("a key must be a name; is this a template that was not filled in?");
+      key.fail(
+          "a key must be a name; is this a template that was not filled in, or a group of events that needs "
+          "quotes?");
     if (const auto [first, is_new] = lines.emplace(key.scalar, key.line); !is_new) {
-      key.fail(fmt::format("the key '{}' repeats line {}", key.scalar, first->second));
+      const bool may_be_events = map.bracketed && value.kind == Kind::null;
+      key.fail(fmt::format("the key '{}' repeats line {}{}", key.scalar, first->second,
+                           may_be_events ? kQuoteGroups : ""));
     }
     give_key(value, key.scalar);
     value.line = key.line;
@@ -193,6 +199,7 @@ std::string guess_cause(const std::string& text, const YAML::Exception& error) {
   if (text.find("```") != std::string::npos) return "; remove the ``` lines around it";
   if (text.find("\u00A0") != std::string::npos) return "; replace its no-break spaces with plain ones";
   if (text.find("\n\t") != std::string::npos) return "; indent with spaces, not tabs";
+  if (text.find("}:") != std::string::npos) return kQuoteGroups;
   if (error.msg == YAML::ErrorMsg::MAP_VALUE) return "; check the indentation, and quote text that has ': '";
   return "";
 }

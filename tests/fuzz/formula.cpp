@@ -42,7 +42,7 @@ void check_structure(const Expression& expression) {
 void fuzz(std::string_view text) {
   Expression expression;
   try {
-    expression = parse_formula(text);
+    expression = parse_formula(text, [](const std::string& name) { return name.size() % 2 == 0; });
   } catch (const FormulaError& error) {
     require(*error.what() != '\0', "a refusal has a message");
     return;

@@ -26,7 +26,8 @@ inline Machine small_skylake() {
                                                      .vendor = "GenuineIntel",
                                                      .cpu_ids = {{"", "GenuineIntel-6-55-4"}}});
   Machine machine{.catalog = kCatalog};
-  machine.tracepoints = {{"sched:sched_switch", {.id = 316}}, {"sched:hidden", {.error = EACCES}}};
+  machine.tracepoints = {{"sched:sched_switch", {.ids = {{"sched:sched_switch", 316}}}},
+                         {"sched:hidden", {.error = EACCES}}};
   Host& host = machine.host;
   host.identity = {
       .architecture = "x86", .cpu_id = "GenuineIntel-6-55-4", .vendor = "GenuineIntel", .tsc_hertz = 2e9};

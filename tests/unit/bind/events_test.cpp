@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
 #include "base/input_error.h"
+#include "base/text.h"
 #include "bind/check_selection.h"
+#include "bind/event_list.h"
 #include "bind/event_resolver.h"
 #include "messages.h"
 #include "small_machine.h"
@@ -81,9 +83,50 @@ TEST_CASE_FIXTURE(Resolving, "tracepoints and sampled latencies") {
   CHECK(reason_of("MEM_INST_RETIRED.ALL_LOADS:R") == Reason::unreliable);
 }
 
+TEST_CASE_FIXTURE(Resolving, "the kernel's own events go by name, by number and by PMU") {
+  for (const char* text :
+       {"1:2", "software/config=2/", "software/r0x2/", "faults//", "'faults'", "faults:P"}) {
+    CAPTURE(text);
+    CHECK(code_of(text) == code_of("page-faults"));
+  }
+  for (const char* text : {"2:316", "tracepoint/config=316/", "sched:sched_switch/period=1/"}) {
+    CAPTURE(text);
+    CHECK(code_of(text) == code_of("sched:sched_switch"));
+  }
+}
+
+TEST_CASE_FIXTURE(Resolving, "a breakpoint has its accesses, address and length") {
+  CHECK(reason_of("mem:0x10") == Reason::no_pmu);
+  machine.host.pmus.push_back(
+      {.name = "breakpoint", .kind = "breakpoint", .type = 5, .cpus = {0}, .layout = test::layout_of({})});
+  CHECK(code_of("mem:0x10") == EventCode{.type = 5, .config = {3, 16, 4}});
+  CHECK(code_of("mem:16:x") == EventCode{.type = 5, .config = {4, 16, 8}});
+  CHECK(code_of("mem:0x10/2:w/name=cell/") == EventCode{.type = 5, .config = {2, 16, 2}});
+  CHECK(code_of("mem:0x10/1:r:up") == code_of("mem:0x10/1:r/name=cell/u"));
+  CHECK(code_of("mem:0x10:u").exclude_kernel);
+}
+
+TEST_CASE_FIXTURE(Resolving, "a cache event's parts have several spellings, and the last two any order") {
+  for (const char* text :
+       {"l1-i-speculative-load-miss", "L1-instruction-misses-prefetches", "l1i-prefetch-miss"})
+    CHECK(code_of(text) == EventCode{.type = 3, .config = {0x10201}});
+  CHECK(code_of("btb-refs") == code_of("branch-loads"));
+  CHECK(code_of("branch-misses") != code_of("branch-load-misses"));
+  for (const char* text : {"LLC-loads-stores", "LLC-", "LLCs", "node-miss-miss"})
+    CHECK(resolve(text).is_unknown_name);
+}
+
+TEST_CASE("a list is split between events, and a group's modifiers go to its members") {
+  const auto entries = [](std::string_view text) { return join(split_event_list(text), " "); };
+  CHECK(entries("a, g{b:k, p/x, y/, p/z/u, s:t, 1:2}:uI,c") == "a b:kuI p/x,y/uI p/z/uI s:t:uI 1:2:uI c");
+  CHECK(entries("mem:0/1,{mem:8/4:rw/name=x,period=1/,mem:8:w}:k") ==
+        "mem:0/1 mem:8/4:rw/name=x,period=1/k mem:8:w:k");
+  CHECK(entries("{a/name='}/, {'/},b/name=it's/,c") == "a/name='}/, {'/ b/name=it's/ c");
+}
+
 TEST_CASE_FIXTURE(Resolving, "bad event syntax is an error") {
   for (const char* text :
-       {"", "cpu/event=1", "cpu//", "cpu/event=x/", "cycles:z", "cycles:D", "a b", "..:x", "sched:../id"}) {
+       {"", "cpu/event=1", "cpu//", "cpu/event=c0/", "cycles:z", "cycles:D", "a b", "..:x", "sched:../id"}) {
     CAPTURE(text);
     CHECK_THROWS_AS(resolve(text), InputError);
   }

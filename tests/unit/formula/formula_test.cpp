@@ -114,4 +114,20 @@ TEST_CASE("the power of the window follows from the formula's shape") {
   CHECK(power_of("a / b + 2") == 0);
 }
 
+TEST_CASE("a hyphen is part of the longest known name, and subtracts elsewhere") {
+  const auto names_in = [](std::string_view text) {
+    const auto is_one_name = [](const std::string& name) {
+      return name == "a-b" || name == "a-b-c" || name == "a-b:u";
+    };
+    std::string names;
+    for (const Symbol& symbol : parse_formula(text, is_one_name).symbols) names += symbol.text + " ";
+    return names;
+  };
+  CHECK(names_in("x / a-b * y") == "x a-b y ");
+  CHECK(names_in("x-a-b-c-a-b-1e-3") == "x a-b-c a-b ");
+  CHECK(names_in("a - b + a -b + a- b + b-a") == "a b a b a b b a ");
+  CHECK(names_in("a-b:u-max(a-b,-a)") == "a-b:u a-b a ");
+  CHECK(names_in("has_event(x-y) + #a-b") == "x-y a b ");
+}
+
 }  // namespace pmu

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "host/tracepoints.h"
 #include "scratch_tree.h"
 
 namespace pmu {
@@ -116,10 +117,20 @@ TEST_CASE("a damaged sysfs file costs only what depends on it") {
 
 TEST_CASE("a missing tracepoint is told from a missing tracefs") {
   const Files files;
-  CHECK(read_tracepoint(files.roots(), "sched:sched_switch").error == ENODEV);
+  CHECK(find_tracepoints(files.roots(), "sched:sched_switch").error == ENODEV);
   files.write("sys/kernel/debug/tracing/events/sched/sched_switch/id", "316\n");
-  CHECK(read_tracepoint(files.roots(), "sched:sched_switch").id == 316);
-  CHECK(read_tracepoint(files.roots(), "sched:other").error == ENOENT);
+  CHECK(find_tracepoints(files.roots(), "sched:sched_switch").ids.at("sched:sched_switch") == 316);
+  CHECK(find_tracepoints(files.roots(), "sched:other").error == ENOENT);
+}
+
+TEST_CASE("a tracepoint in the kernel's own case means no other") {
+  const Files files;
+  files.write("sys/kernel/tracing/events/fs/read_IO/id", "1\n");
+  files.write("sys/kernel/tracing/events/fs/read_io/id", "2\n");
+  files.write("sys/kernel/tracing/events/fs/enable", "0\n");
+  using Ids = std::map<std::string, uint64_t>;
+  CHECK(find_tracepoints(files.roots(), "fs:read_IO").ids == Ids{{"fs:read_IO", 1}});
+  CHECK(find_tracepoints(files.roots(), "F?:*").ids == Ids{{"fs:read_IO", 1}, {"fs:read_io", 2}});
 }
 
 }  // namespace pmu
