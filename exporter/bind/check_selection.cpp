@@ -92,7 +92,8 @@ class Checker {
     const bool is_metric = !metric_index_.select(name).empty() || is_metric_somewhere(name);
     const std::string pointer = is_metric ? std::string(kBelongsUnderGroups) : pointer_to_raw_event(name);
     if (!can_judge_names() && pointer.empty()) return;
-    refuse(choice.origin, fmt::format("no CPU has an event '{}'{}", name,
+    const std::string entry = name == choice.name ? "" : fmt::format("bad event '{}': ", choice.name);
+    refuse(choice.origin, fmt::format("{}no CPU has an event '{}'{}", entry, name,
                                       pointer.empty() ? suggest_spelling(name, event_names()) : pointer));
   }
 

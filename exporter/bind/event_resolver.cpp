@@ -147,7 +147,10 @@ Resolution EventResolver::resolve(const std::string& text, const std::string& co
     }
     return resolution;
   } catch (const Absent& absent) {
-    return {.failure = absent.why};
+    // A core PMU's events are all in some table, so what cpu/event=NAME/ names can be told from a mistake.
+    const bool is_unknown = to_lower(event.head).starts_with("cpu") && !event.named_event.empty() &&
+                            resolve(event.named_event, "").is_unknown_name;
+    return {.failure = absent.why, .is_unknown_name = is_unknown, .name = event.named_event};
   }
 }
 

@@ -56,6 +56,23 @@ bool is_event_name(std::string_view value) {
   return !consists_of(value, "0123456789abcdefABCDEF?") && kDigits.find(value.front()) == std::string::npos;
 }
 
+std::vector<std::string_view> split_terms(std::string_view text) {
+  std::vector<std::string_view> terms;
+  size_t start = 0;
+  bool in_quotes = false;
+  for (size_t from = 0; from <= text.size();) {
+    const size_t comma = std::min(text.find(',', from), text.size());
+    in_quotes = ends_in_quotes(text.substr(from, comma - from), in_quotes);
+    from = comma + 1;
+    if (in_quotes) continue;
+    if (const std::string_view term = trim(text.substr(start, comma - start)); !term.empty())
+      terms.push_back(term);
+    start = from;
+  }
+  if (in_quotes) throw InputError("a quote is never closed");
+  return terms;
+}
+
 Term parse_term(std::string_view text) {
   if (text.starts_with('@'))
     throw InputError(fmt::format("'{}' sets up a tracing driver, which counts nothing", text));
@@ -64,7 +81,6 @@ Term parse_term(std::string_view text) {
   if (equals == std::string_view::npos) return term;
 
   const std::string_view value = trim(text.substr(equals + 1));
-  if (term.name == "event" && is_event_name(value)) return {.name = to_lower(checked_name(value))};
   constexpr std::array kTakeText{"name", "metric-id", "cpu", "call-graph", "branch_type"};
   if (std::ranges::count(kTakeText, term.name) == 0 && value != "?")
     checked_number(value, fmt::format("the value of '{}'", text));
@@ -75,7 +91,14 @@ Term parse_term(std::string_view text) {
 }
 
 void add_terms(std::string_view text, EventText& event) {
-  for (Term& term : parse_terms(text)) {
+  for (std::string_view piece : split_terms(text)) {
+    const size_t equals = piece.find('=');
+    const std::string_view value = equals == std::string_view::npos ? "" : trim(piece.substr(equals + 1));
+    if (equal_ignoring_case(trim(piece.substr(0, equals)), "event") && is_event_name(value)) {
+      event.named_event = checked_name(value);
+      piece = value;
+    }
+    Term term = parse_term(piece);
     if (term.name != "name") {
       event.terms.push_back(std::move(term));
       continue;
@@ -101,7 +124,7 @@ using Fields = std::span<const std::string_view>;
 // Takes what follows mem:, and returns the fields that are left.
 Fields take_breakpoint(Fields fields, EventText& event) {
   event.form = EventText::Form::breakpoint;
-  const std::string_view place = fields.empty() ? "" : fields.front();
+  const std::string_view place = fields.front();
   const size_t slash = place.find('/');
   Breakpoint& breakpoint = event.breakpoint;
   breakpoint.address = checked_number(place.substr(0, slash), "the breakpoint's address");
@@ -152,9 +175,11 @@ std::string take_fields(std::string_view text, EventText& event) {
   if (colon == std::string_view::npos) return "";
 
   const std::vector<std::string_view> fields = split(text.substr(colon + 1), ':');
+  const bool is_breakpoint =
+      event.head == "mem" && !fields.empty() && !consists_of(fields[0], kModifierLetters);
   std::string letters;
   bool turns_level_off = false;
-  for (const std::string_view field : (event.head == "mem" ? take_breakpoint : take_tail)(fields, event)) {
+  for (const std::string_view field : (is_breakpoint ? take_breakpoint : take_tail)(fields, event)) {
     const bool is_modifiers = consists_of(field, kModifierLetters);
     event.modifier_letters = is_modifiers ? field : "";
     letters += is_modifiers ? std::string(field) : take_libpfm_setting(field, event);
@@ -194,18 +219,7 @@ Modifiers parse_modifiers(std::string_view letters) {
 
 std::vector<Term> parse_terms(std::string_view text) {
   std::vector<Term> terms;
-  size_t start = 0;
-  bool in_quotes = false;
-  for (size_t from = 0; from <= text.size();) {
-    const size_t comma = std::min(text.find(',', from), text.size());
-    in_quotes = ends_in_quotes(text.substr(from, comma - from), in_quotes);
-    from = comma + 1;
-    if (in_quotes) continue;
-    if (const std::string_view term = trim(text.substr(start, comma - start)); !term.empty())
-      terms.push_back(parse_term(term));
-    start = from;
-  }
-  if (in_quotes) throw InputError("a quote is never closed");
+  for (const std::string_view term : split_terms(text)) terms.push_back(parse_term(term));
   return terms;
 }
 

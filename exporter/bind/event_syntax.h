@@ -44,7 +44,8 @@ struct EventText {
   std::string tail;  // What stands after it.
   Breakpoint breakpoint;
   std::vector<Term> terms;
-  std::string label;  // From name=.
+  std::string named_event;  // From event=NAME, which is also among the terms as a bare word.
+  std::string label;        // From name=.
   Modifiers modifiers;
   std::string modifier_letters;  // Those at its end.
 

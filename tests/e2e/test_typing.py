@@ -28,7 +28,8 @@ def counting(*events):
 
 
 def computing(**formulas):
-    return {"groups": [], "scope": "system", "metrics": [{"name": name, "expr": expr} for name, expr in formulas.items()]}
+    metrics = [{"name": name, "expr": expr} for name, expr in formulas.items()]
+    return {"groups": [], "scope": "system", "metrics": metrics}
 
 
 def counts(report):
@@ -46,7 +47,8 @@ def refusal(program, config):
 def test_a_known_name_with_a_hyphen_is_that_name_and_other_hyphens_subtract(skylake):
     config = computing(frequency="cycles / ref-cycles * #SYSTEM_TSC_FREQ", ref="ref-cycles",
                        tight="instructions-cycles", spaced="instructions - cycles",
-                       mixed="branches-branch-misses:u-1e-3*cycles", escaped=r"branches - branch\-misses:u - cycles/1000",
+                       mixed="branches-branch-misses:u-1e-3*cycles",
+                       escaped=r"branches - branch\-misses:u - cycles/1000",
                        **{"my-own": "2 * cycles"}, halved="metric:my-own/2-cycles+ref")
     report = skylake.once("--groups=core", config=config)
     assert report.value("frequency") == approx(report.value("cpu_frequency_hertz"), rel=1e-3)
@@ -121,7 +123,8 @@ def test_every_example_of_events_and_metrics_in_the_docs_can_be_pasted(skylake):
 # Each with what perf opens for it: the type, the config, and what it excludes.
 @pytest.mark.parametrize("text, opened", [
     ("{branches,branch-misses}", [(RAW, 0xc4, ""), (RAW, 0xc5, "")]),
-    ("pair{branches:k,cpu/event=0xc5,umask=1/}:u,r1c4", [(RAW, 0xc4, "hv"), (RAW, 0x1c5, "kernel hv"), (RAW, 0x1c4, "")]),
+    ("pair{branches:k,cpu/event=0xc5,umask=1/}:u,r1c4",
+     [(RAW, 0xc4, "hv"), (RAW, 0x1c5, "kernel hv"), (RAW, 0x1c4, "")]),
     ("{branches:G,branch-misses}:HS", [(RAW, 0xc4, ""), (RAW, 0xc5, "guest")]),
     ("LLC-misses", [(CACHE, LLC_LOAD_MISSES, "")]),
     ("cpu/L2-miss-read/k", [(CACHE, LLC_LOAD_MISSES, "user hv")]),
@@ -160,7 +163,8 @@ def test_a_group_that_yaml_cannot_read_is_said_to_need_quotes(skylake, line):
 
 def test_wildcards_choose_boxes_and_pass_over_pmus_without_the_event(skylake):
     every, some, first, second = (f"{pmu}/cas_count_read/" for pmu in ("uncore_*", "imc_[01]", "imc_0", "imc_1"))
-    report = skylake.once(config=counting(every, some, first, second, "imc/cas_count_read/", "msr/event=tsc/", "msr/tsc/"))
+    others = ("imc/cas_count_read/", "msr/event=tsc/", "msr/tsc/")
+    report = skylake.once(config=counting(every, some, first, second, *others))
     found = counts(report)
     assert not report.unavailable
     assert found[every] == found["imc/cas_count_read/"] > found[some]
@@ -175,6 +179,7 @@ def test_wildcards_choose_boxes_and_pass_over_pmus_without_the_event(skylake):
     ("cycles}", "closes no group"),
     ("cycles/name='open/", "quote is never closed"),
     ("cycles/name=/", "needs a name"),
+    ("cpu/event=cycels/", "did you mean 'cycles'"),
     ("msr//", "no event between"),
     ("cache-*", "list events 'cache-*'"),
     ("mem:main:x", "address is not a number"),
