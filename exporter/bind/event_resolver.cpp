@@ -348,6 +348,7 @@ std::vector<EventResolver::Match> EventResolver::match_tracepoints(const EventTe
   }
   const bool is_glob = has_wildcard(pattern) || tracepoint.ids.size() > 1;
   std::vector<Match> matches;
+  matches.reserve(tracepoint.ids.size());
   for (const auto& [name, id] : tracepoint.ids) {
     matches.push_back({.generic = EventCode{.type = PERF_TYPE_TRACEPOINT, .config = {id}},
                        .own_text = is_glob ? name : ""});
