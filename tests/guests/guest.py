@@ -21,10 +21,13 @@ class Architecture:
     emulator: str
     console: str
     tables: str
-    full_group: str  # Needs every counter of the PMU, in perf's syntax.
-    many_events: tuple[str, ...]  # More than fit at once. QEMU schedules them, though it counts none of them.
+    full_group: str = ""  # Needs every counter of the PMU, in perf's syntax.
+    many_events: tuple[str, ...] = ()  # More than fit at once. QEMU schedules them, though it counts none of them.
+    cpus: str = str(CPUS)  # As QEMU's -smp takes them.
+    kernel_parameters: str = "nmi_watchdog=0"
 
 
+# Those whose PMU QEMU emulates. x86_machines.py makes the others.
 ARCHITECTURES = {
     "arm64": Architecture("qemu-system-aarch64 -M virt,gic-version=3 -cpu neoverse-n1", "ttyAMA0", "arm64",
                           "{r11,r8,r8,r8,r8,r8,r8}", tuple(f"r{code:x}" for code in range(0x40, 0x4c))),
@@ -46,15 +49,16 @@ class Guest(Console):
     A test must allow for two quirks of QEMU 7.2, which perf meets too:
     - The CPUs take turns, and one that is always busy starves the others. An endless loop needs a guest of one CPU.
     - POWER's counters freeze 2**31 cycles (2.1 s) after they were last programmed, unless the groups rotate.
+    x86/README.md has those of the x86 guest.
     """
 
-    def __init__(self, name: str, kernel: Path, initramfs: Path, shift: int = 0, cpus: int = CPUS) -> None:
-        self.name = name
-        self.architecture = ARCHITECTURES[name]
-        options = (f"-accel tcg -icount shift={shift},sleep=off -smp {cpus} -m 1024 -nic none -display none -vga none "
-                   "-monitor none -serial stdio -no-reboot")
-        boot = f"console={self.architecture.console} loglevel=1 panic=-1 nmi_watchdog=0"
-        super().__init__([*self.architecture.emulator.split(), *options.split(), "-kernel", kernel,
+    def __init__(self, architecture: Architecture, kernel: Path, initramfs: Path, shift: int = 0,
+                 cpus: int | None = None) -> None:
+        self.architecture = architecture
+        options = (f"-accel tcg -icount shift={shift},sleep=off -smp {cpus or architecture.cpus} -m 1024 -nic none "
+                   "-display none -vga none -monitor none -serial stdio -no-reboot")
+        boot = f"console={architecture.console} loglevel=1 panic=-1 {architecture.kernel_parameters}"
+        super().__init__([*shlex.split(architecture.emulator), *options.split(), "-kernel", kernel,
                           "-initrd", initramfs, "-append", boot])
 
     def configure(self, config: Json) -> str:
@@ -86,6 +90,34 @@ class Guest(Console):
 
     def scrape(self) -> Scrape:
         return Scrape(self.run(f"wget -qO- http://{ADDRESS}/metrics"))
+
+    def whole_window(self) -> Scrape:
+        """A window that began after this call, and after any new plan that a change before it calls for."""
+        return Scrape(self.run(f"""
+            windows() {{
+                wget -qO metrics http://{ADDRESS}/metrics
+                sed -n 's/^pmu_exporter_windows_total //p' metrics
+            }}
+            last=$(($(windows) + 3))
+            for attempt in $(seq 200); do
+                sleep 0.1
+                [ "$(windows)" -lt $last ] || exec cat metrics
+            done
+            cat exporter.log
+            exit 1
+        """))
+
+    def pin(self, event: str) -> None:
+        """Another process holds the event on every CPU from now on."""
+        self.run(f"""
+            rm -f pinned
+            perf stat -a -e '{event}D' -- sh -c 'touch pinned; exec sleep 10000000' > /dev/null 2>&1 &
+            for attempt in $(seq 100); do
+                sleep 0.1
+                [ ! -e pinned ] || exit 0
+            done
+            exit 1
+        """)
 
     def perf_stat(self, events: str, command: str) -> list[PerfCount]:
         rows = self.run(f"perf stat -x ';' --log-fd 1 -e '{events}' -- {command}").splitlines()

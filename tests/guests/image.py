@@ -24,20 +24,22 @@ def copy_libraries(program: Path, sysroot: Path, root: Path) -> None:
             copy_libraries(source, sysroot, root)
 
 
-def pack(folder: Path, tables: str, scratch: Path) -> Path:
-    """`tables` is the folder of the vendor tables for this architecture."""
-    root, sysroot = scratch / "root", folder / "sysroot"
+def pack(sysroot: Path, exporter: Path, loop: Path, tables: str, scratch: Path) -> Path:
+    """`tables` is the folder of the vendor tables for this architecture, or for one of its models."""
+    root = scratch / "root"
     for name in ("bin", "dev", "lib", "opt", "proc", "sys", "tmp"):
         (root / name).mkdir(parents=True)
     shutil.copy(HERE / "init", root)
     shutil.copy(next(path for path in (sysroot / "bin/busybox", sysroot / "usr/bin/busybox") if path.exists()),
                 root / "bin")
     (root / "bin/sh").symlink_to("busybox")
-    for program in (folder / "build/pmu-exporter", folder / "loop", sysroot / "usr/bin/perf"):
+    for program in (exporter, loop, sysroot / "usr/bin/perf"):
         shutil.copy(program, root / "opt")
         copy_libraries(program, sysroot, root)
-    tables_path = f"share/pmu-exporter/arch/{tables}"
-    shutil.copytree(folder / "build" / tables_path, root / "opt" / tables_path)
+    tables_path = Path("share/pmu-exporter/arch", tables)
+    shutil.copytree(exporter.parent / tables_path, root / "opt" / tables_path)
+    if "/" in tables:
+        shutil.copy(exporter.parent / tables_path.parent / "mapfile.csv", root / "opt" / tables_path.parent)
 
     names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
     archive = scratch / "initramfs.cpio"
