@@ -61,10 +61,10 @@ class Guest(Console):
         super().__init__([*shlex.split(architecture.emulator), *options.split(), "-kernel", kernel,
                           "-initrd", initramfs, "-append", boot])
 
-    def configure(self, config: Json) -> str:
+    def configure(self, config: Json, file: str = "config.yaml") -> str:
         """Writes the settings, and returns the flag that names them. JSON is also YAML."""
-        self.run(f"echo {shlex.quote(json.dumps(config))} > config.yaml")
-        return "--config.file=config.yaml"
+        self.run(f"echo {shlex.quote(json.dumps(config))} > {file}")
+        return f"--config.file={file}"
 
     def once(self, config: Json, command: str = "") -> Report:
         flag = self.configure(config)
@@ -76,9 +76,10 @@ class Guest(Console):
 
     def serve(self, config: Json) -> int:
         """Starts the exporter, waits for its first window, and returns its process id. It obeys files in pause/."""
+        flag = self.configure(config, "service.yaml")  # Its own, or it would reload another command's.
         return int(self.run(f"""
             mkdir -p pause
-            pmu-exporter serve {self.configure(config)} --path.pause-dir=pause > exporter.log 2>&1 &
+            pmu-exporter serve {flag} --path.pause-dir=pause > exporter.log 2>&1 &
             echo $!
             for attempt in $(seq 100); do
                 wget -qO /dev/null http://{ADDRESS}/-/ready && exit

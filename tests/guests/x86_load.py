@@ -71,10 +71,12 @@ RATES: dict[str, dict[str, Rates]] = {
 }
 
 # What the portable series must then be, on any CPUs and for any command.
-CORE_RATIOS = {
-    "pmu_instructions_per_cycle": INSTRUCTIONS / CYCLES,
+BRANCH_RATIOS = {
     "pmu_branch_mispredict_ratio": MISPREDICTS / BRANCHES,
     "pmu_branch_mispredicts_per_instruction": MISPREDICTS / INSTRUCTIONS,
+}
+CORE_RATIOS = BRANCH_RATIOS | {
+    "pmu_instructions_per_cycle": INSTRUCTIONS / CYCLES,
     "pmu_l1d_misses_per_instruction": L1_MISSES / INSTRUCTIONS,
     "pmu_l2_misses_per_instruction": L2_MISSES / INSTRUCTIONS,
 }
