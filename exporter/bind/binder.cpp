@@ -16,7 +16,10 @@ namespace pmu {
 
 namespace {
 
-std::optional<std::string> explain_breakpoint_error(const BoundEvent& event, int error) {
+// What an error means for this kind of event in particular.
+std::optional<std::string> explain_own_error(const BoundEvent& event, int error) {
+  if (error == kBoxesMixedUp)
+    return fmt::format("this kernel's driver gives every {0} box the counters of {0}_0; update the kernel", event.kind);
   if (event.key.code.type != PERF_TYPE_BREAKPOINT) return std::nullopt;
   const bool is_in_kernel = static_cast<int64_t>(event.key.code.config[1]) < 0;
   if (error == ENOSPC) return fmt::format("the CPU has no debug register left for {}", event.name);
@@ -95,7 +98,7 @@ Binding Binder::bind_event(const BoundEvent& event, const Subject& subject) {
   if (!subject.fills_cpus) binding.failure = why_host_only(event);
   if (const std::optional<int> error = refusal_of(event); error && !binding.failure) {
     binding.failure = explain_error(machine_.host, event.name, *error, !subject.follows_tasks);
-    if (const auto detail = explain_breakpoint_error(event, *error)) binding.failure->detail = *detail;
+    if (const auto detail = explain_own_error(event, *error)) binding.failure->detail = *detail;
   }
   if (facts_.user_mode_only) {
     binding.corrections.emplace_back("user mode only: counting the kernel's part needs more privilege");

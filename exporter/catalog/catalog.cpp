@@ -158,10 +158,12 @@ std::vector<std::string> Catalog::current_names(const std::string& former) {
   return {};
 }
 
-PmuRules Catalog::rules_for(const std::string& pmu_kind, bool is_core) const {
+PmuRules Catalog::rules_for(const std::string& pmu_kind, bool is_core,
+                            const std::vector<std::string>& sysfs_events) const {
   const CpuModel& model = core_type(pmu_kind);
   std::vector<const Row*> rows;
   for (const Row& row : counter_rows_) {
+    if (row.has("SysfsEvent") && std::ranges::count(sysfs_events, row.text("SysfsEvent")) == 0) continue;
     if (model.is_meant_by(row) && row.matches("Unit", is_core ? "core" : pmu_kind)) rows.push_back(&row);
   }
   return rules_of_rows(rows);

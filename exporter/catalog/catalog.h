@@ -54,7 +54,9 @@ class Catalog {
   // Today's names for one of perf's former ones, the likeliest first.
   static std::vector<std::string> current_names(const std::string& former);
 
-  PmuRules rules_for(const std::string& pmu_kind, bool is_core) const;
+  // `sysfs_events` are the PMU's, each as NAME:TERMS.
+  PmuRules rules_for(const std::string& pmu_kind, bool is_core,
+                     const std::vector<std::string>& sysfs_events = {}) const;
   // The pipeline slots of a cycle, where the CPU's identity tells them; else 0.
   int slots_of(const std::string& core_pmu) const { return core_type(core_pmu).slots; }
   const Vocabulary& vocabulary() const { return vocabulary_; }

@@ -72,6 +72,7 @@ PmuRules rules_of_rows(const std::vector<const Row*>& rows) {
       rules.general_counters = static_cast<int>(*count);
     }
     if (row->has("Probe")) rules.probe = parse_unsigned(row->text("Probe"));
+    if (row->has("Clock")) rules.clock = parse_unsigned(row->text("Clock"));
     if (row->has("Watchdog")) rules.watchdog = parse_unsigned(row->text("Watchdog"));
     for (const std::string& anchor : row->list("Anchors"))
       rules.anchors.push_back(parse_unsigned(anchor).value());

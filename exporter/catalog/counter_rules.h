@@ -48,6 +48,7 @@ struct PmuRules {
   std::optional<int> general_counters;
   std::optional<uint64_t> probe;     // Runs on any general counter and on no other.
   std::optional<uint64_t> watchdog;  // What the NMI watchdog counts.
+  std::optional<uint64_t> clock;     // Always counts; it shows whether the driver keeps the boxes apart.
   std::vector<uint64_t> anchors;     // Events that follow how busy the CPU is, the best first.
   std::vector<CounterRule> rules;
 

@@ -1,6 +1,7 @@
 #include "counters/perf_event.h"
 
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -77,20 +78,48 @@ bool read_group(const std::vector<Descriptor>& group, ReadBuffer& buffer) {
   return size == static_cast<ssize_t>(bytes) && buffer[kMemberCount] == group.size();
 }
 
-bool gets_a_turn(const std::vector<Descriptor>& group) {
+// Whether the group gets a turn, or with `never_waits` every turn.
+bool runs_enough(const std::vector<Descriptor>& group, TrialDepth depth) {
   // On an idle PMU it runs at once. Beside another tool's rotating groups it must wait for some ticks.
   constexpr int kLooks = 50;
   constexpr std::chrono::milliseconds kPause(3);
   ReadBuffer first;
   ReadBuffer latest;
   if (!read_group(group, first)) return false;
-  for (int look = 0; look < kLooks && read_group(group, latest); ++look) {
-    const bool was_kept_waiting = latest[kEnabled] > first[kEnabled] && latest[kRunning] == first[kRunning];
-    if (!was_kept_waiting) return true;
+  for (int look = 0; look < kLooks; ++look) {
+    if (!read_group(group, latest)) return false;
+    const uint64_t enabled = latest[kEnabled] - first[kEnabled];
+    const uint64_t running = latest[kRunning] - first[kRunning];
+    if (depth == TrialDepth::runs && (running > 0 || enabled == 0)) return true;
+    if (depth == TrialDepth::never_waits && running < enabled) return false;
     std::this_thread::sleep_for(kPause);
   }
-  return false;
+  return depth == TrialDepth::never_waits;
 }
+
+// While it lives the calling thread keeps to those of the CPUs that it was allowed on, if there are any.
+class CpuVisit {
+ public:
+  explicit CpuVisit(std::span<const int> cpus) {
+    if (sched_getaffinity(0, sizeof before_, &before_) != 0) return;
+    cpu_set_t wanted{};
+    for (const int cpu : cpus) {
+      if (CPU_ISSET(cpu, &before_)) CPU_SET(cpu, &wanted);
+    }
+    has_arrived_ = sched_setaffinity(0, sizeof wanted, &wanted) == 0;
+  }
+  CpuVisit(const CpuVisit&) = delete;
+  CpuVisit& operator=(const CpuVisit&) = delete;
+  ~CpuVisit() {
+    if (has_arrived_) sched_setaffinity(0, sizeof before_, &before_);
+  }
+
+  bool has_arrived() const { return has_arrived_; }
+
+ private:
+  cpu_set_t before_{};
+  bool has_arrived_ = false;
+};
 
 class KernelGroup final : public OpenGroup {
  public:
@@ -144,6 +173,10 @@ std::unique_ptr<OpenGroup> open_group(std::span<const EventCode> members, const 
 
 // The leader is enabled from the start, since Arm's driver leaves a disabled one out of its check.
 Trial try_group(std::span<const EventCode> members, const Attachment& attachment, TrialDepth depth) {
+  std::optional<CpuVisit> visit;
+  if (depth != TrialDepth::opens && attachment.trial_cpus &&
+      !visit.emplace(*attachment.trial_cpus).has_arrived())
+    depth = TrialDepth::opens;
   std::vector<Descriptor> group;
   Trial trial;
   for (const EventCode& code : members) {
@@ -151,14 +184,14 @@ Trial try_group(std::span<const EventCode> members, const Attachment& attachment
     if (trial.error != 0) break;
   }
   trial.working = group.size();
-  if (depth == TrialDepth::opens || group.empty() || gets_a_turn(group)) return trial;
+  if (depth == TrialDepth::opens || group.empty() || runs_enough(group, depth)) return trial;
 
   // Something else holds counters. Build the group again, to find the member that stops it.
   const size_t stalled_size = group.size();
   group.clear();
   for (size_t member = 0; member + 1 < stalled_size; ++member) {
     const int error = add_member(group, members[member], attachment, Start::now);
-    if (error != 0 || !gets_a_turn(group)) return {.working = member, .error = error};
+    if (error != 0 || !runs_enough(group, depth)) return {.working = member, .error = error};
   }
   return {.working = stalled_size - 1, .error = 0};
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct Attachment {
   Kind kind = Kind::cpu;
   int cpu = -1;
   int owner = -1;
+  // If given, the caller moves to one of these CPUs for a trial. Where it may not, the group is only opened.
+  std::optional<std::span<const int>> trial_cpus;
 };
 
 // A counter group that the kernel schedules as a whole and that is read with one call.
@@ -47,7 +50,7 @@ struct Trial {
   int error = 0;       // What the next one was refused with; 0 if it opened but stopped the group.
 };
 
-enum class TrialDepth : uint8_t { opens, runs };
+enum class TrialDepth : uint8_t { opens, runs, never_waits };
 
 // Opens the group for a moment, to see how much of it the kernel takes and, if asked, runs.
 Trial try_group(std::span<const EventCode> members, const Attachment& attachment, TrialDepth depth);

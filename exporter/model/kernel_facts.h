@@ -21,6 +21,7 @@ struct EventKey {
 struct PmuFacts {
   std::optional<int> general_counters;
   int held_counters = 0;                          // Taken by someone else, beyond the NMI watchdog.
+  uint64_t held_fixed_counters = 0;               // Likewise, as a CounterMask.
   std::map<EventCode, int> usable_counters;       // How many counters an event can use.
   std::vector<std::vector<EventCode>> conflicts;  // Events that the kernel will not take in one group.
 

@@ -44,13 +44,14 @@ Reason reason_of_error(int error) {
   if (error == EACCES || error == EPERM) return Reason::permission;
   if (error == EBUSY || error == kNeverRuns) return Reason::not_scheduled;
   if (error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOSPC) return Reason::limit;
+  if (error == kBoxesMixedUp) return Reason::unreliable;
   return error == ENOSYS ? Reason::no_pmu : Reason::no_event;
 }
 
 bool may_pass(int error) {
   const Reason reason = reason_of_error(error);
-  return (reason != Reason::no_event && reason != Reason::no_pmu) || error == ENODEV || error == EAGAIN ||
-         error == EINTR;
+  return reason == Reason::permission || reason == Reason::not_scheduled || reason == Reason::limit ||
+         error == ENODEV || error == EAGAIN || error == EINTR;
 }
 
 }  // namespace pmu

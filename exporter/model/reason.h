@@ -30,6 +30,8 @@ std::string_view describe(Reason reason);
 
 // Stands in for an errno value: the event opens, but never runs even alone.
 inline constexpr int kNeverRuns = -1;
+// Another: the event opens, but its box has the registers of another box.
+inline constexpr int kBoxesMixedUp = -2;
 
 // What it means when the kernel refuses to count with this errno value.
 Reason reason_of_error(int error);

@@ -46,6 +46,12 @@ std::optional<size_t> find_own_anchor(const EventCode& code, const CounterSet& s
   return std::nullopt;
 }
 
+std::vector<std::string> sysfs_events_of(const Pmu& pmu) {
+  std::vector<std::string> events;
+  for (const auto& [name, event] : pmu.layout->events) events.push_back(name + ":" + event.terms);
+  return events;
+}
+
 // An anchor or a leader that no metric asked for goes by its raw code.
 std::string name_of_helper(const EventCode& code) {
   return fmt::format("r{:x}", code.config[0]);
@@ -68,7 +74,9 @@ Allocation Allocator::allocate(std::vector<Candidate>& candidates) const {
   std::optional<Allocation> whole;
   for (const Effort effort : {Effort::least_error, Effort::fewest_descriptors}) {
     whole = lay_out(wanted, effort);
-    if (whole && descriptors_of(*whole) <= options_.descriptor_budget) return std::move(*whole);
+    if (!whole || descriptors_of(*whole) > options_.descriptor_budget) continue;
+    account_for_shared_boxes(*whole);
+    return std::move(*whole);
   }
 
   const std::string detail =
@@ -88,7 +96,9 @@ Allocation Allocator::allocate(std::vector<Candidate>& candidates) const {
     if (!candidate.is_available() || std::ranges::binary_search(admitted, &candidate)) continue;
     candidate.metric.unavailable = {Reason::limit, detail};
   }
-  return lay_out(admitted, Effort::fewest_descriptors).value();
+  Allocation part = lay_out(admitted, Effort::fewest_descriptors).value();
+  account_for_shared_boxes(part);
+  return part;
 }
 
 // Takes the whole run if it fits, and otherwise each half in turn.
@@ -145,7 +155,8 @@ CounterModel::Setup Allocator::setup_for(const std::vector<size_t>& events) cons
   if (first.key.pmu == kSoftwareSet) return setup;
 
   const bool is_core = first.role == PmuRole::core;
-  setup.rules = machine_.catalog->rules_for(first.kind, is_core);
+  setup.rules = machine_.catalog->rules_for(
+      first.kind, is_core, is_core ? sysfs_events_of(*first.boxes.front()) : std::vector<std::string>());
   setup.pmu_type = first.boxes.front()->type;
   setup.watchdog_is_on = is_core && machine_.host.nmi_watchdog;
   setup.spare_counters = is_core ? spare_counters_ : 0;
@@ -173,6 +184,14 @@ std::vector<Target> Allocator::targets_of(const BoundEvent& event) const {
   }
   std::erase_if(targets, [&](const Target& target) { return contains(selection_.exclude_cpus, target.cpu); });
   return targets;
+}
+
+// Nothing if the event is only on box 0, which is right in any case.
+std::optional<ClockPair> Allocator::clocks_of(const BoundEvent& event, uint64_t config) const {
+  const auto first = std::ranges::find(machine_.host.pmus, event.kind + "_0", &Pmu::name);
+  const Pmu* other = event.boxes.back();
+  if (first == machine_.host.pmus.end() || other == &*first) return std::nullopt;
+  return ClockPair{{.type = first->type, .config = {config}}, {.type = other->type, .config = {config}}};
 }
 
 std::optional<Allocation> Allocator::lay_out(const Chosen& chosen, Effort effort) const {
@@ -211,8 +230,12 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
     if (!facts_.refusals.contains({set.pmu, code})) anchors.push_back(model.add({.code = code}));
   }
   model.avoid_known_conflicts();
-  for (size_t own = 0; own < model.size(); ++own)
-    set.events.push_back({model.code(own), name_of_helper(model.code(own))});
+  for (size_t own = 0; own < model.size(); ++own) {
+    set.events.push_back({.code = model.code(own),
+                          .name = name_of_helper(model.code(own)),
+                          .leader = model.leader_of(own),
+                          .fixed_counter = model.free_fixed_counter(own)});
+  }
   for (const auto& [index, own] : own_index) {
     set.events[own].name = binder_.events()[index].name;
     set.events[own].limited_by_table = listed_counters(binder_.events()[index]) != 0;
@@ -241,15 +264,72 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
   for (PlannedEvent& event : set.events) event.own_anchor = find_own_anchor(event.code, set, setup);
   set.rotates = packing->rotation.rotates;
   if (!first.boxes.empty()) set.rotation_interval_ms = first.boxes.front()->rotation_interval_ms;
+  if (setup.rules.clock) set.clocks = clocks_of(first, *setup.rules.clock);
   if (is_core) {
+    const Pmu& pmu = *first.boxes.front();
     set.general_counters = model.general_counters();
     set.free_counters = packing->rotation.fewest_free_counters;
-    set.one_of_several_core_types = machine_.host.core_pmus().size() > 1;
-    if (setup.rules.probe && !setup.general_counters) {
-      set.probe = binder_.resolver().raw_core_event(*first.boxes.front(), *setup.rules.probe);
+    set.unheld_counters = model.counters_left({});
+    if (machine_.host.core_pmus().size() > 1) {
+      std::ranges::set_difference(pmu.cpus, selection_.exclude_cpus,
+                                  std::back_inserter(set.own_cpus.emplace()));
     }
+    if (setup.rules.probe) set.probe = binder_.resolver().raw_core_event(pmu, *setup.rules.probe);
   }
   return set;
+}
+
+// A box can be in several sets, as when one formula sums all boxes and another names the first.
+void Allocator::account_for_shared_boxes(Allocation& allocation) const {
+  std::map<std::string, std::vector<size_t>> sets_of_box;
+  for (size_t set = 0; set < allocation.sets.size(); ++set) {
+    if (allocation.sets[set].role != PmuRole::shared) continue;
+    for (const Target& target : allocation.sets[set].targets) {
+      std::vector<size_t>& sets = sets_of_box[target.box];
+      if (sets.empty() || sets.back() != set) sets.push_back(set);
+    }
+  }
+  for (const auto& [box, sets] : sets_of_box) {
+    if (sets.size() > 1) rotate_together(sets, allocation);
+  }
+}
+
+// Lowers the groups' shares to what they get on a box where all these sets take turns.
+void Allocator::rotate_together(const std::vector<size_t>& sets, Allocation& allocation) const {
+  std::map<size_t, std::vector<size_t>> events_of_set;
+  for (const auto& [event, slot] : allocation.slots) events_of_set[slot.set].push_back(event);
+
+  CounterModel::Setup joint = setup_for(events_of_set.at(sets.front()));
+  for (const size_t set : sets) {
+    const CounterModel::Setup own = setup_for(events_of_set.at(set));
+    joint.general_counters = std::max(joint.general_counters, own.general_counters);
+    for (const auto& [code, usable] : own.facts.usable_counters)
+      joint.general_counters = std::max(joint.general_counters, {usable});
+  }
+
+  CounterModel model(joint);
+  std::vector<Members> groups;
+  for (const size_t set : sets) {
+    std::map<size_t, size_t> in_model;
+    for (const size_t event : events_of_set.at(set)) {
+      ModelEvent same_type{binder_.events()[event].key.code, binder_.events()[event].counters};
+      same_type.code.type = joint.pmu_type;
+      in_model[allocation.slots.at(event).event] = model.add(same_type);
+    }
+    for (const CounterGroup& group : allocation.sets[set].groups) {
+      Members& members = groups.emplace_back();
+      for (const size_t member : group.members) members.push_back(in_model.at(member));
+    }
+  }
+
+  const Rotation rotation = simulate_rotation(model, groups);
+  auto share = rotation.shares.begin();
+  for (const size_t index : sets) {
+    CounterSet& set = allocation.sets[index];
+    set.rotates |= rotation.rotates;
+    set.shares_unmeasured_box = !joint.general_counters;
+    for (CounterGroup& group : set.groups) group.share = std::min(group.share, *share++);
+  }
 }
 
 std::vector<Saving> Allocator::find_savings(const std::vector<Candidate>& candidates,

@@ -42,6 +42,9 @@ class Allocator {
                                         Effort effort, Allocation& allocation) const;
   CounterModel::Setup setup_for(const std::vector<size_t>& events) const;
   std::vector<Target> targets_of(const BoundEvent& event) const;
+  std::optional<ClockPair> clocks_of(const BoundEvent& event, uint64_t config) const;
+  void account_for_shared_boxes(Allocation& allocation) const;
+  void rotate_together(const std::vector<size_t>& sets, Allocation& allocation) const;
   void refuse_what_never_fits(std::vector<Candidate>& candidates) const;
   bool fits(const Chosen& chosen) const;
   void admit(std::span<const Candidate* const> wanted, Chosen& admitted, int& tries_left) const;

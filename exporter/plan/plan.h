@@ -22,6 +22,8 @@ struct PlannedEvent {
   bool always_moves = false;         // A clock or the like: if it stops while it runs, the counter is broken.
   std::optional<size_t> own_anchor;  // One of the set's anchors that counts nearly the same.
   bool limited_by_table = false;     // To some counters. The kernel, which assigns them, may allow more.
+  std::optional<size_t> leader;      // Without which it does not run.
+  uint64_t fixed_counter = 0;        // The one that the plan takes to be free for it, as a CounterMask.
   std::set<Subject> needed_by;
 
   // A source of named rows pays for each event in each row, so it reads only those that its metrics need.
@@ -45,6 +47,12 @@ struct CounterGroup {
   double share = 1;             // The part of the time that it is expected to run.
 };
 
+// An event that always counts, on the first box of a kind and on another.
+struct ClockPair {
+  EventCode first;
+  EventCode other;
+};
+
 // The groups of one kind of PMU. Each is opened on every target, in this order, in which the kernel then
 // rotates them.
 struct CounterSet {
@@ -58,9 +66,14 @@ struct CounterSet {
   int rotation_interval_ms = 4;
   int general_counters = 0;  // Of a core PMU.
   int free_counters = 0;     // The fewest general counters left to other tools.
-  bool one_of_several_core_types = false;
-  // An event whose copies can count the general counters, if the kernel has not been asked yet.
+  int unheld_counters = 0;   // The general counters that the plan takes to be nobody else's.
+  // On a CPU with several core types, those of this one that are not excluded.
+  std::optional<CpuList> own_cpus;
+  // An event whose copies can count the general counters.
   std::optional<EventCode> probe;
+  // It shares a box with another set, and nothing tells yet how many counters they have between them.
+  bool shares_unmeasured_box = false;
+  std::optional<ClockPair> clocks;  // If the driver is known to have mixed up such boxes.
 
   // The group as it is opened on one target.
   std::vector<EventCode> codes(const CounterGroup& group, const Target& target) const;

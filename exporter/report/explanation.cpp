@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
 #include "report/page.h"
@@ -126,8 +127,10 @@ void add_free_counters(Page& page, const CounterSet& set) {
 void add_counter_set(Page& page, const Plan& plan, size_t set_index) {
   const CounterSet& set = plan.sets[set_index];
   if (set.groups.empty()) return;
+  std::set<size_t> events;  // The set also lists anchors that it does without.
+  for (const CounterGroup& group : set.groups) events.insert(group.members.begin(), group.members.end());
   page.heading(fmt::format("Counter groups on {}: {} in {}, opened {}", set.pmu,
-                           count_of(set.events.size(), "event"), count_of(set.groups.size(), "group"),
+                           count_of(events.size(), "event"), count_of(set.groups.size(), "group"),
                            count_of(set.targets.size(), "time")));
   add_rotation(page, plan, set_index);
   add_free_counters(page, set);

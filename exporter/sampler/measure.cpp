@@ -9,7 +9,7 @@ std::shared_ptr<const Snapshot> measure_host(const Job& job, const Machine& mach
                                              const std::function<void()>& wait) {
   constexpr int kMostWindows = 3;
   const Kernel kernel = real_kernel(job.roots);
-  Negotiator negotiator(kernel.try_group);
+  Negotiator negotiator(kernel);
   for (int window = 1;; ++window) {
     Pipeline pipeline(kernel, negotiator);
     pipeline.replan(job, machine, {.paused = paused});
@@ -30,7 +30,7 @@ std::shared_ptr<const Snapshot> measure_command(Job job, const Machine& machine,
 
 Preview preview(const Job& job, const Machine& machine, bool paused) {
   const Kernel kernel = real_kernel(job.roots);
-  Negotiator negotiator(kernel.try_group);
+  Negotiator negotiator(kernel);
   Pipeline pipeline(kernel, negotiator);
   pipeline.replan(job, machine, {.paused = paused, .with_savings = true});
   Preview result{.plan = pipeline.plan(), .cgroups = pipeline.health().cgroups.value_or(CgroupHealth{})};

@@ -34,7 +34,7 @@ Sampler::Sampler(Kernel kernel, Setup setup, Publish publish)
     : kernel_(std::move(kernel)),
       publish_(std::move(publish)),
       setup_(std::move(setup)),
-      negotiator_(kernel_.try_group),
+      negotiator_(kernel_),
       pipeline_(kernel_, negotiator_) {}
 
 Duration Sampler::run(Orders orders) {

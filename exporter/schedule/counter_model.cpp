@@ -57,8 +57,11 @@ CounterClaim claim_of(CounterMask counters, bool takes_pair = false) {
 CounterModel::CounterModel(Setup setup)
     : setup_(std::move(setup)), general_(claim_of(lowest_counters(kGeneralCounters, general_counters()))) {
   if (setup_.watchdog_is_on && setup_.rules.watchdog) {
-    watchdog_ = need_of({.code = {.type = setup_.pmu_type, .config = {*setup_.rules.watchdog}}}).claim;
+    others_.push_back(need_of({.code = {.type = setup_.pmu_type, .config = {*setup_.rules.watchdog}}}).claim);
   }
+  // The holder may be able to make way. If it cannot, our event never runs, which is a fact of its own.
+  for (CounterMask held = setup_.facts.held_fixed_counters; held != 0; held ^= std::bit_floor(held))
+    others_.push_back(claim_of(std::bit_floor(held) | general_.counters));
 }
 
 size_t CounterModel::add(const ModelEvent& event) {
@@ -135,6 +138,12 @@ bool CounterModel::needs_general_counter(size_t event) const {
   return general_.counters != 0 && counters != 0 && (counters & ~kGeneralCounters) == 0;
 }
 
+CounterMask CounterModel::free_fixed_counter(size_t event) const {
+  const CounterMask fixed = events_[event].claim.counters & ~kGeneralCounters;
+  if (fixed == 0 || events_[event].leader) return 0;
+  return run_together({&event, 1}, counters_left({})) ? fixed : 0;
+}
+
 bool CounterModel::is_leader(size_t event) const {
   return std::ranges::any_of(events_, [&](const Need& need) { return need.leader == event; });
 }
@@ -164,7 +173,7 @@ bool CounterModel::is_valid_group(const Members& group) const {
 
 bool CounterModel::run_together(std::span<const size_t> events, int left_over) const {
   CounterAssignment assignment;
-  assignment.add(watchdog_);
+  for (const CounterClaim& claim : others_) assignment.add(claim);
   for (const size_t event : events) assignment.add(events_[event].claim);
   for (int other = 0; other < setup_.facts.held_counters + left_over; ++other) assignment.add(general_);
   return assignment.serves_all() && registers_suffice(events);

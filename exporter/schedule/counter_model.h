@@ -50,6 +50,9 @@ class CounterModel {
   size_t size() const { return events_.size(); }
   const EventCode& code(size_t event) const { return events_[event].code; }
   bool is_leader(size_t event) const;
+  std::optional<size_t> leader_of(size_t event) const { return events_[event].leader; }
+  // The fixed counter on which it leaves all general ones free, or 0.
+  CounterMask free_fixed_counter(size_t event) const;
   int general_counters() const { return setup_.general_counters.value_or(0); }
   // Those that one group may use.
   int most_general_counters() const { return std::max(counters_left({}) - spare_counters(), 0); }
@@ -85,7 +88,7 @@ class CounterModel {
 
   Setup setup_;
   CounterClaim general_;
-  CounterClaim watchdog_;
+  std::vector<CounterClaim> others_;  // The watchdog's, and those of tools that hold fixed counters.
   std::vector<Need> events_;
   std::map<EventCode, size_t> indexes_;
   std::vector<std::string> register_names_;

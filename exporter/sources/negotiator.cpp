@@ -14,12 +14,13 @@ constexpr size_t kManyCopies = 32;
 constexpr size_t kMostConflicts = 48;
 // A few are enough for the next plan to draw its lesson.
 constexpr int kMostLessonsInRound = 12;
-// Past this many events that never run alone, all general counters are taken to be held.
+// Without a probe: past this many events that never run alone, all general counters are taken to be held.
 constexpr int kMostIdleEvents = 3;
 
-// Counters that follow tasks are tried on our own.
-Attachment attachment_of(const Target& target) {
-  return {.kind = target.cpu < 0 ? Attachment::Kind::caller : Attachment::Kind::cpu, .cpu = target.cpu};
+// Counters that follow tasks are tried on our own. On another core type they would rightly never run.
+Attachment attachment_of(const CounterSet& set, const Target& target) {
+  if (target.cpu >= 0) return {.kind = Attachment::Kind::cpu, .cpu = target.cpu};
+  return {.kind = Attachment::Kind::caller, .trial_cpus = set.own_cpus};
 }
 
 }  // namespace
@@ -34,7 +35,9 @@ bool Negotiator::has_questions(const CounterSet& set, bool is_open) const {
 bool Negotiator::review(const CounterSet& set) {
   const KernelFacts before = facts_;
   if (set.probe && !probed_sets_.contains(set.pmu)) count_general_counters(set);
-  if (probed_sets_.contains(set.pmu) && facts_.pmus[set.pmu].general_counters) measure_limited_events(set);
+  if (set.shares_unmeasured_box || (probed_sets_.contains(set.pmu) && facts_.pmus[set.pmu].general_counters))
+    measure_limited_events(set);
+  if (set.clocks) check_boxes(set);
   if (facts_ != before) return true;
 
   int lessons = 0;
@@ -59,7 +62,7 @@ const Target& Negotiator::trial_target(const CounterSet& set) const {
 
 void Negotiator::count_general_counters(const CounterSet& set) {
   const std::vector<EventCode> copies(kManyCopies, *set.probe);
-  const Attempt attempt{set, copies, copies, attachment_of(trial_target(set))};
+  const Attempt attempt{set, copies, copies, attachment_of(set, trial_target(set))};
   const Trial trial = try_group_(copies, attempt.attachment, TrialDepth::opens);
   if (is_shortage(set, trial) || (trial.working == 0 && learn_from_refusal(attempt, *set.probe, trial.error)))
     return;
@@ -70,12 +73,17 @@ void Negotiator::count_general_counters(const CounterSet& set) {
 }
 
 void Negotiator::measure_limited_events(const CounterSet& set) {
-  Attempt limited{.set = set, .attachment = attachment_of(trial_target(set))};
+  Attempt limited{.set = set, .attachment = attachment_of(set, trial_target(set))};
   for (const PlannedEvent& event : set.events) {
-    if (event.limited_by_table) limited.codes.push_back(event.code);
+    if (event.limited_by_table || set.shares_unmeasured_box) limited.codes.push_back(event.code);
   }
   limited.keys = limited.codes;
   learn_usable_counters(limited);
+}
+
+void Negotiator::check_boxes(const CounterSet& set) {
+  if (!boxes_are_mixed_up(*set.clocks, attachment_of(set, trial_target(set)), open_group_)) return;
+  for (const PlannedEvent& event : set.events) facts_.refusals[{set.pmu, event.code}] = kBoxesMixedUp;
 }
 
 // A lack of memory or descriptors says nothing about what fits the PMU.
@@ -86,13 +94,9 @@ bool Negotiator::is_shortage(const CounterSet& set, const Trial& trial) {
 }
 
 bool Negotiator::review_group(const CounterSet& set, const CounterGroup& group, const Target& target) {
-  Attempt attempt{.set = set, .codes = set.codes(group, target), .attachment = attachment_of(target)};
+  Attempt attempt{.set = set, .codes = set.codes(group, target), .attachment = attachment_of(set, target)};
   for (const size_t member : group.members) attempt.keys.push_back(set.events[member].code);
-  // Our own thread may be on the other core type, where a group rightly never runs.
-  if (set.role == PmuRole::software ||
-      (attempt.attachment.kind == Attachment::Kind::caller && set.one_of_several_core_types)) {
-    attempt.depth = TrialDepth::opens;
-  }
+  if (set.role == PmuRole::software) attempt.depth = TrialDepth::opens;
   const Trial trial = try_group_(attempt.codes, attempt.attachment, attempt.depth);
   last_trial_stalled_ = trial.working < attempt.codes.size() && trial.error == 0;
   if (trial.working == attempt.codes.size()) return false;
@@ -155,16 +159,53 @@ bool Negotiator::learn_lone_refusals(const Attempt& attempt, size_t first) {
 void Negotiator::learn_from_stall(const Attempt& attempt, size_t working) {
   const CounterSet& set = attempt.set;
   disturbed_sets_.insert(set.pmu);
+  if (set.probe && learn_held_counters(attempt)) return;
   if (working > 0 && try_alone(attempt, working, 1, TrialDepth::runs).working > 0) {
     make_smaller(set, working);
     return;
   }
   facts_.refusals[{set.pmu, attempt.keys[working]}] = kNeverRuns;
+  for (const PlannedEvent& event : set.events) {
+    if (event.leader && set.events[*event.leader].code == attempt.keys[working])
+      facts_.refusals[{set.pmu, event.code}] = kNeverRuns;
+  }
+  if (set.probe) return;
   const auto idle = std::ranges::count_if(facts_.refusals, [&](const auto& refusal) {
     return refusal.first.pmu == set.pmu && refusal.second == kNeverRuns;
   });
   if (idle >= kMostIdleEvents && set.general_counters > 0)
     facts_.pmus[set.pmu].held_counters = set.general_counters;
+}
+
+// Tries the counters that the plan takes to be free. A fixed one is, if its event runs beside the general
+// ones.
+bool Negotiator::learn_held_counters(const Attempt& attempt) {
+  const CounterSet& set = attempt.set;
+  PmuFacts& pmu = facts_.pmus[set.pmu];
+  std::vector<EventCode> codes(set.unheld_counters, *set.probe);
+  const Trial general = try_group_(codes, attempt.attachment, TrialDepth::runs);
+  if (general.error != 0) return false;
+  size_t usable = general.working;
+  // A task's groups rotate in step with the CPU's. One that fits only beside some of those may never meet
+  // them.
+  const bool follows_task = attempt.attachment.kind == Attachment::Kind::caller;
+  const TrialDepth depth = follows_task ? TrialDepth::never_waits : TrialDepth::runs;
+  if (follows_task && usable > 1)
+    usable =
+        std::max(try_group_(std::span(codes).first(usable), attempt.attachment, depth).working, size_t{1});
+  const PmuFacts before = pmu;
+  pmu.held_counters += set.unheld_counters - static_cast<int>(usable);
+
+  codes.resize(usable + 1);
+  uint64_t tried = 0;
+  for (const PlannedEvent& event : set.events) {
+    if ((event.fixed_counter & ~tried) == 0) continue;
+    tried |= event.fixed_counter;
+    codes.back() = event.code;
+    const Trial trial = try_group_(codes, attempt.attachment, depth);
+    if (trial.error == 0 && trial.working < codes.size()) pmu.held_fixed_counters |= event.fixed_counter;
+  }
+  return pmu != before;
 }
 
 void Negotiator::make_smaller(const CounterSet& set, size_t working) {

@@ -9,6 +9,8 @@
 #include "counters/perf_event.h"
 #include "model/kernel_facts.h"
 #include "plan/plan.h"
+#include "sources/kernel.h"
+#include "sources/mixed_boxes.h"
 
 namespace pmu {
 
@@ -18,7 +20,7 @@ using TryGroup = std::function<Trial(std::span<const EventCode>, const Attachmen
 // plan.
 class Negotiator {
  public:
-  explicit Negotiator(TryGroup try_group) : try_group_(std::move(try_group)) {}
+  explicit Negotiator(const Kernel& kernel) : try_group_(kernel.try_group), open_group_(kernel.open_group) {}
 
   const KernelFacts& facts() const { return facts_; }
 
@@ -52,16 +54,19 @@ class Negotiator {
 
   void count_general_counters(const CounterSet& set);
   void measure_limited_events(const CounterSet& set);
+  void check_boxes(const CounterSet& set);
   bool is_shortage(const CounterSet& set, const Trial& trial);
   bool learn_from_refusal(const Attempt& attempt, const EventCode& code, int error);
   bool learn_lone_refusals(const Attempt& attempt, size_t first);
   void learn_from_stall(const Attempt& attempt, size_t working);
+  bool learn_held_counters(const Attempt& attempt);
   bool learn_usable_counters(const Attempt& attempt);
   void learn_conflict(const Attempt& attempt, size_t working);
   void make_smaller(const CounterSet& set, size_t working);
   Trial try_alone(const Attempt& attempt, size_t member, size_t copies, TrialDepth depth) const;
 
   TryGroup try_group_;
+  OpenGroupFunction open_group_;
   KernelFacts facts_;
   std::map<std::string, Target> suspect_targets_;  // By set.
   std::set<std::string> unexplained_starving_;

@@ -93,7 +93,7 @@ class TaskSource final : public SetSource {
   void read(Duration now, SourceReadings& rows) override {
     SetSource::read(now, rows);
     for (size_t set = 0; set < tables_.size(); ++set) {
-      if (setup_.plan.sets[set].one_of_several_core_types) keep_time_on_own_core_type(tables_[set]->groups);
+      if (setup_.plan.sets[set].own_cpus) keep_time_on_own_core_type(tables_[set]->groups);
     }
   }
 

@@ -313,7 +313,7 @@ TEST_CASE("a command's time on the other core type is not scaled for") {
                                           .layout = layout_of({})});
     }
     const Kernel kernel = system.kernel();
-    Negotiator negotiator(kernel.try_group);
+    Negotiator negotiator(kernel);
     Pipeline pipeline(kernel, negotiator);
     pipeline.replan(
         {.selection = for_tasks(selecting({}, {"cpu@instructions@"})), .descriptor_budget = 100, .task = 1},

@@ -13,25 +13,30 @@ using test::selecting;
 // A kernel with four general counters and a fixed one each for cycles, instructions and reference cycles.
 struct FourCounters {
   std::map<int, int> held_on_cpu;  // General counters that another tool has pinned.
-  bool reference_counter_is_held = false;
+  std::set<uint64_t> held_fixed;   // By the event that each counts.
   std::function<int(std::span<const EventCode> group)> refusal = [](auto /*group*/) { return 0; };
 
   Machine machine = test::small_skylake();
-  Negotiator negotiator{[this](auto members, const Attachment& attachment, TrialDepth depth) {
-    return attempt(members, attachment, depth);
-  }};
+  Negotiator negotiator{
+      Kernel{.try_group = [this](auto members, const Attachment& attachment, TrialDepth depth) {
+        return attempt(members, attachment, depth);
+      }}};
 
   Trial attempt(std::span<const EventCode> members, const Attachment& attachment, TrialDepth depth) {
     std::map<uint64_t, int> free_fixed{{0xc0, 1}, {0x3c, 1}, {0x300, 1}};
     int general = 0;
+    int displaced = 0;
     for (size_t member = 0; member < members.size(); ++member) {
       const uint64_t config = members[member].config[0];
-      if (free_fixed[config]-- <= 0) general += config == 0x300 ? 100 : 1;
+      if (free_fixed[config]-- <= 0) {
+        general += config == 0x300 ? 100 : 1;
+      } else if (held_fixed.contains(config)) {
+        displaced += config == 0x300 ? 100 : 1;
+      }
       if (const int error = general > 4 ? EINVAL : refusal(members.first(member + 1)); error != 0)
         return {member, error};
-      const bool stalls =
-          general + held_on_cpu[attachment.cpu] > 4 || (config == 0x300 && reference_counter_is_held);
-      if (stalls && depth == TrialDepth::runs) return {member, 0};
+      const bool stalls = general + displaced + held_on_cpu[attachment.cpu] > 4;
+      if (stalls && depth != TrialDepth::opens) return {member, 0};
     }
     return {members.size(), 0};
   }
@@ -137,8 +142,17 @@ TEST_CASE_FIXTURE(FourCounters, "with every general counter held, the fixed ones
   CHECK(reason_of(plan, "m7") == Reason::not_scheduled);
 }
 
+TEST_CASE_FIXTURE(FourCounters, "with all fixed counters held, events take turns on the one that is left") {
+  held_on_cpu[0] = 3;
+  held_fixed = {0xc0, 0x3c, 0x300};
+  const Plan plan = settle(selecting({"instructions_per_cycle", "branch_mispredict_ratio"}));
+  CHECK(served(plan) == 2);
+  CHECK(plan.sets[0].groups.size() == 4);
+  CHECK(negotiator.facts().pmus.at("cpu").held_counters == 3);
+}
+
 TEST_CASE_FIXTURE(FourCounters, "an anchor that never runs is done without") {
-  reference_counter_is_held = true;
+  held_fixed = {0x300};
   CHECK(served(settle(eight_events())) == 8);
   CHECK(negotiator.facts().pmus.at("cpu").held_counters == 0);
 }
