@@ -71,6 +71,13 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
   return fmt::to_string(fmt::join(pieces, separator));
 }
 
+std::string name_some(std::vector<std::string> names) {
+  constexpr size_t kNamesShown = 3;
+  const size_t others = names.size() - std::min(names.size(), kNamesShown);
+  names.resize(names.size() - others);
+  return join(names, ", ") + (others > 0 ? fmt::format(" and {} more", others) : "");
+}
+
 std::optional<uint64_t> parse_unsigned(std::string_view text) {
   if (text.starts_with("0x") || text.starts_with("0X")) return parse_whole<uint64_t>(text.substr(2), 16);
   return parse_whole<uint64_t>(text, 10);

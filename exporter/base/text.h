@@ -17,6 +17,8 @@ std::string_view trim(std::string_view text);
 // The trimmed, non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+// Such as "a, b, c and 2 more".
+std::string name_some(std::vector<std::string> names);
 
 // Decimal, or hexadecimal after 0x. The whole text must be the number.
 std::optional<uint64_t> parse_unsigned(std::string_view text);

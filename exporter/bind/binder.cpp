@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
-#include <limits>
 #include <cerrno>
+#include <limits>
 
 #include "base/input_error.h"
 #include "base/text.h"
@@ -19,7 +19,8 @@ namespace {
 // What an error means for this kind of event in particular.
 std::optional<std::string> explain_own_error(const BoundEvent& event, int error) {
   if (error == kBoxesMixedUp)
-    return fmt::format("this kernel's driver gives every {0} box the counters of {0}_0; update the kernel", event.kind);
+    return fmt::format("this kernel's driver gives every {0} box the counters of {0}_0; update the kernel",
+                       event.kind);
   if (event.key.code.type != PERF_TYPE_BREAKPOINT) return std::nullopt;
   const bool is_in_kernel = static_cast<int64_t>(event.key.code.config[1]) < 0;
   if (error == ENOSPC) return fmt::format("the CPU has no debug register left for {}", event.name);
@@ -30,6 +31,12 @@ std::optional<std::string> explain_own_error(const BoundEvent& event, int error)
       "the kernel refuses {}: the address must be a multiple of the length and open to "
       "breakpoints, and x86 cannot watch reads alone",
       event.name);
+}
+
+bool has_one_socket(const Topology& topology) {
+  const auto is_in_first = [&](const Cpu& cpu) { return cpu.socket == topology.cpus.front().socket; };
+  return topology.count(Scope::socket) < 2 &&
+         (topology.cpus.empty() || std::ranges::all_of(topology.hidden, is_in_first));
 }
 
 std::optional<Unavailable> why_host_only(const BoundEvent& event) {
@@ -160,7 +167,7 @@ Binding Binder::bind_one_formula(const Definition& metric, const Formula& formul
   const NodeId node = bind_formula(formula.expression, graph_, zero_divisor,
                                    [&](const Symbol& symbol) { return bind_symbol(symbol, frame); });
   frame.binding.node = node;
-  if (formula.needs_second_socket && machine_.host.topology.count(Scope::socket) < 2)
+  if (formula.needs_second_socket && has_one_socket(machine_.host.topology))
     frame.binding.failure = {Reason::not_on_this_cpu, "this machine has only one socket"};
   return std::move(frame.binding);
 }
@@ -258,7 +265,9 @@ NodeId Binder::bind_events(const std::string& name, Frame& frame) {
     }
   }
   std::optional<NodeId> sum;
-  for (const BoundEvent& part : resolution.parts) {
+  for (BoundEvent part : resolution.parts) {
+    part.moves_with_work |=
+        frame.metric.origin == Origin::portable && part.role != PmuRole::software && !part.may_stay_zero;
     const Binding bound = bind_event(part, frame.context.subject);
     if (bound.failure) return fail(frame, *bound.failure);
     for (const std::string& correction : bound.corrections) add_once(frame.binding.corrections, correction);
@@ -303,6 +312,7 @@ size_t Binder::index_of(const BoundEvent& event) {
   BoundEvent& known = events_[entry->second];
   known.scope = std::min(known.scope, event.scope);
   known.always_moves |= event.always_moves;
+  known.moves_with_work |= event.moves_with_work;
   if (known.counters == 0) known.counters = event.counters;
   return entry->second;
 }

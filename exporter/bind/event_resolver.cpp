@@ -139,6 +139,8 @@ Resolution EventResolver::resolve(const std::string& text, const std::string& co
       // What follows a glob, such as its modifiers, holds for each match.
       const size_t glob_end = std::min(text.find_first_of(":/", text.find(':') + 1), text.size());
       resolution.parts.back().name = match.own_text.empty() ? text : match.own_text + text.substr(glob_end);
+      if (match.name.empty())
+        resolution.parts.back().may_stay_zero = machine_.catalog->traits_of(text).may_stay_zero;
       if (resolution.parts.back().role == PmuRole::shared)
         std::ranges::copy(match.boxes, std::back_inserter(shared_boxes));
     }
@@ -391,6 +393,9 @@ BoundEvent EventResolver::bind(const Match& match, const Modifiers& modifiers) c
                    .scope = core_wide && machine_.host.topology.has_smt(box.cpus) ? Scope::core : Scope::cpu,
                    .counters = match.entry != nullptr ? match.entry->counters : 0,
                    .always_moves = traits.always_moves,
+                   // With a modifier it may count a part of the work only.
+                   .moves_with_work = traits.moves_with_work && modifiers == Modifiers{},
+                   .may_stay_zero = traits.may_stay_zero,
                    .scale_unit = match.scale_unit};
   apply_modifiers(modifiers, event);
   return event;

@@ -30,6 +30,8 @@ struct BoundEvent {
   Scope scope = Scope::cpu;       // The finest at which its count has a meaning.
   uint32_t counters = 0;          // From the table.
   bool always_moves = false;
+  bool moves_with_work = false;
+  bool may_stay_zero = false;
   std::string scale_unit;
 
   // Those on which any of its boxes is read.

@@ -21,6 +21,8 @@ struct Modifiers {
   bool host = false;            // H
   bool not_idle = false;        // I
   bool retire_latency = false;  // R
+
+  bool operator==(const Modifiers&) const = default;
 };
 
 struct Breakpoint {

@@ -80,6 +80,8 @@ void Catalog::add_vendor_tables(const CatalogRequest& request) {
     for (const Row& row : own_annotations) {
       if (row.text("CoreWide") == "1") append(core_wide_events_, row.list("EventName"));
       if (row.text("AlwaysMoves") == "1") append(moving_events_, row.list("EventName"));
+      if (row.text("MovesWithWork") == "1") append(working_events_, row.list("EventName"));
+      if (row.text("MayStayZero") == "1") append(quiet_events_, row.list("EventName"));
     }
   }
   const CpuModel& first = core_type("");
@@ -133,7 +135,9 @@ std::span<const TableEvent> Catalog::find_events(std::string_view name) const {
 
 EventTraits Catalog::traits_of(const std::string& event_name) const {
   return {.core_wide = matches_any_glob(core_wide_events_, event_name),
-          .always_moves = matches_any_glob(moving_events_, event_name)};
+          .always_moves = matches_any_glob(moving_events_, event_name),
+          .moves_with_work = matches_any_glob(working_events_, event_name),
+          .may_stay_zero = matches_any_glob(quiet_events_, event_name)};
 }
 
 uint32_t Catalog::listed_counters(const std::string& core_pmu) const {

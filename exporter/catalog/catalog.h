@@ -27,6 +27,8 @@ struct CatalogRequest {
 struct EventTraits {
   bool core_wide = false;
   bool always_moves = false;
+  bool moves_with_work = false;
+  bool may_stay_zero = false;
 };
 
 // The vendor's tables for one machine, with what events/ adds to them.
@@ -80,6 +82,8 @@ class Catalog {
   std::map<std::pair<Origin, std::string>, std::string> group_descriptions_;
   std::vector<std::string> core_wide_events_;  // Globs.
   std::vector<std::string> moving_events_;
+  std::vector<std::string> working_events_;
+  std::vector<std::string> quiet_events_;
   std::vector<Row> counter_rows_;
   Vocabulary vocabulary_;
 };

@@ -31,7 +31,9 @@ CounterMask parse_counters(const std::vector<std::string>& names) {
 }
 
 CounterRule rule_of_row(const Row& row) {
-  CounterRule rule{.takes_pair = row.has("Pair"), .is_moved = row.has("Moved")};
+  CounterRule rule{.takes_pair = row.has("Pair"),
+                   .is_moved = row.has("Moved"),
+                   .add_up_to_leader = row.has("AddUpToLeader")};
   for (const std::string& anchor : row.list("Follows"))
     rule.follows.push_back(parse_unsigned(anchor).value());
   for (const std::string& text : row.list("Events")) rule.events.push_back(parse_pattern(text));

@@ -33,8 +33,9 @@ struct SharedRegister {
 struct CounterRule {
   std::vector<BitPattern> events;
   std::optional<CounterMask> counters;
-  bool takes_pair = false;        // It occupies the next counter too.
-  bool is_moved = false;          // It gets to its fixed counter only if the driver moves it there.
+  bool takes_pair = false;  // It occupies the next counter too.
+  bool is_moved = false;    // It gets to its fixed counter only if the driver moves it there.
+  bool add_up_to_leader = false;
   std::vector<uint64_t> follows;  // The anchors that count nearly the same, the nearest first.
   std::optional<SharedRegister> shared;
   // The group's leader must be the event with the masked bits of its config replaced by these.

@@ -43,6 +43,7 @@ struct Definition {
   std::vector<std::string> groups;
   std::string description;
   std::string scale_unit;
+  std::optional<double> highest;  // No working counters give a portable series more.
   bool repeats_per_chip = false;  // Whether a ? in its events stands for each chip, not each core.
 
   std::string correction;            // Why we depart from the table.

@@ -1,16 +1,19 @@
 #include "catalog/portable_series.h"
 
+#include "base/text.h"
 #include "catalog/builtin.h"
 
 namespace pmu {
 namespace {
 
 Definition series_of_row(const Row& row) {
-  Definition series{.name = row.text("MetricName"),
-                    .origin = Origin::portable,
-                    .groups = row.list("MetricGroup"),
-                    .description = row.text("BriefDescription"),
-                    .node_name = row.text("Breakdown")};
+  Definition series{
+      .name = row.text("MetricName"),
+      .origin = Origin::portable,
+      .groups = row.list("MetricGroup"),
+      .description = row.text("BriefDescription"),
+      .highest = row.text("MetricName").ends_with("_ratio") ? 1 : parse_double(row.text("Highest")),
+      .node_name = row.text("Breakdown")};
   if (row.has("Breakdown")) series.parent = "";
   return series;
 }

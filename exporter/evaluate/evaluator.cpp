@@ -22,10 +22,8 @@ const ReadingTable* find_table(const Readings& readings, const Subject& subject,
 
 }  // namespace
 
-Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
+Evaluator::Evaluator(const Plan& plan) : plan_(plan), credibility_(plan) {
   for (const MetricBatch& batch : plan.batches) packed_.push_back(pack(batch, plan.sets));
-  has_shortest_windows_ = std::ranges::any_of(
-      plan.metrics, [](const PlannedMetric& planned) { return planned.shortest_window_seconds > 0; });
   make_table();
 }
 
@@ -36,8 +34,8 @@ Evaluator::PackedBatch Evaluator::pack(const MetricBatch& batch, const std::vect
     for (uint32_t input = 0; input < batch.inputs.size(); ++input) {
       const std::optional<Estimate>& estimate = batch.inputs[input].estimate;
       if (!estimate || estimate->set != set) continue;
-      of_set.inputs.push_back(
-          {input, static_cast<uint32_t>(estimate->groups.size()), estimate->doubles_lone_threads});
+      of_set.inputs.push_back({input, static_cast<uint32_t>(estimate->groups.size()),
+                               static_cast<uint32_t>(estimate->event), estimate->doubles_lone_threads});
       std::ranges::copy(of_set.estimator.locate(*estimate), std::back_inserter(of_set.copies));
     }
     if (!of_set.inputs.empty()) packed.sets.push_back(std::move(of_set));
@@ -78,6 +76,7 @@ Snapshot Evaluator::evaluate(const Readings& readings) {
   Snapshot snapshot{.table = table_,
                     .values = std::vector<Value>(table_->value_count),
                     .window_seconds = readings.window_seconds};
+  credibility_.judge_counts(readings.sources.front(), snapshot);
   for (size_t index = 0; index < plan_.batches.size(); ++index) {
     const MetricBatch& batch = plan_.batches[index];
     const size_t places = table_->metrics[batch.outputs.front().metric].places->size();
@@ -89,7 +88,7 @@ Snapshot Evaluator::evaluate(const Readings& readings) {
     }
     for (size_t place = 0; place < places; ++place) apply_formulas(batch, packed_[index], place, snapshot);
   }
-  withhold_untrusted(readings, snapshot);
+  credibility_.judge_values(readings, snapshot);
   return snapshot;
 }
 
@@ -116,14 +115,20 @@ void Evaluator::sum_inputs(const MetricBatch& batch, SetInputs& inputs, const Re
     const int place =
         batch.subject.has_named_rows() ? static_cast<int>(row) : batch.place_of_target[inputs.set][row];
     if (place < 0) continue;
+    // A named row has a part from every target.
+    const Objection to_row = batch.subject.has_named_rows() ? credibility_.to_any_target(inputs.set)
+                                                            : credibility_.to_target(inputs.set, row);
     inputs.estimator.look_at(table, row);
     Estimator::Copies copies = inputs.copies;
-    for (const auto& [input, copy_count, doubles_lone_threads] : inputs.inputs) {
+    for (const auto& [input, copy_count, event, doubles_lone_threads] : inputs.inputs) {
       Count count = inputs.estimator.estimate(take_front(copies, copy_count));
       if (doubles_lone_threads && plan_.sets[inputs.set].targets[row].is_lone_thread) count.total *= 2;
+      const Objection objection = std::max(to_row, credibility_.to_event(inputs.set, event));
+      if (objection != 0) count.reason = Reason::unreliable;
       const size_t cell = place * batch.inputs.size() + input;
       if (count.reason != Reason::none) {
         sums_[cell].reason = count.reason;
+        sums_[cell].objection = objection;
         // A total keeps what the other CPUs counted. In a gauge, a missing part makes the whole unknown.
         if (!batch.accumulates) inputs_[cell] = std::numeric_limits<double>::quiet_NaN();
         continue;
@@ -152,7 +157,9 @@ void Evaluator::apply_formulas(const MetricBatch& batch, const PackedBatch& pack
     for (const size_t input : inputs) {
       const Sum& sum = sums_[place * width + input];
       coverage = std::min(coverage, sum.coverage);
-      if (sum.reason != Reason::none) value.reason = sum.reason;
+      if (sum.reason == Reason::none || value.objection != 0) continue;
+      value.reason = sum.reason;
+      value.objection = sum.objection;
     }
     value.number = results_[output.value] * output.factor;
     if (!std::isfinite(value.number) && value.reason == Reason::none) value.reason = Reason::undefined;
@@ -160,24 +167,6 @@ void Evaluator::apply_formulas(const MetricBatch& batch, const PackedBatch& pack
     value.coverage = coverage;
     if (output.threshold && !std::isnan(results_[*output.threshold])) {
       value.threshold = results_[*output.threshold] != 0 ? Threshold::exceeded : Threshold::within;
-    }
-  }
-}
-
-void Evaluator::withhold_untrusted(const Readings& readings, Snapshot& snapshot) const {
-  // A window is a little short after one whose end the sampler woke late for.
-  constexpr double kLeeway = 0.9;
-  if (!readings.misses_a_cpu && !has_shortest_windows_) return;
-  for (size_t index = 0; index < plan_.metrics.size(); ++index) {
-    const PlannedMetric& planned = plan_.metrics[index];
-    const Metric& metric = table_->metrics[index];
-    const bool is_incomplete_sum =
-        readings.misses_a_cpu && planned.scope != Scope::cpu && metric.kind == SeriesKind::gauge;
-    if (!is_incomplete_sum && planned.shortest_window_seconds == 0) continue;
-    for (Value& value : std::span(snapshot.values).subspan(metric.first_value, metric.places->size())) {
-      if (value.coverage * snapshot.window_seconds < kLeeway * planned.shortest_window_seconds)
-        value.reason = Reason::limit;
-      if (is_incomplete_sum) value.reason = Reason::unreliable;
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "evaluate/credibility.h"
 #include "evaluate/estimator.h"
 #include "model/readings.h"
 #include "model/snapshot.h"
@@ -26,6 +27,7 @@ class Evaluator {
   struct Sum {
     double coverage = 1;
     Reason reason = Reason::none;
+    Objection objection = 0;
   };
 
   // The inputs of a batch that come from one counter set.
@@ -33,6 +35,7 @@ class Evaluator {
     struct Input {
       uint32_t number = 0;
       uint32_t copy_count = 0;
+      uint32_t event = 0;
       bool doubles_lone_threads = false;
     };
 
@@ -55,10 +58,9 @@ class Evaluator {
   void sum_inputs(const MetricBatch& batch, SetInputs& inputs, const ReadingTable& table,
                   double window_seconds);
   void apply_formulas(const MetricBatch& batch, const PackedBatch& packed, size_t place, Snapshot& snapshot);
-  void withhold_untrusted(const Readings& readings, Snapshot& snapshot) const;
 
   const Plan& plan_;
-  bool has_shortest_windows_ = false;
+  Credibility credibility_;
   std::map<Subject, RowNames> row_names_;
   std::shared_ptr<const SeriesTable> table_;
   std::vector<size_t> first_value_of_metric_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -60,17 +61,38 @@ struct RowNames {
   bool operator==(const RowNames&) const = default;
 };
 
+// What is known of a CPU's work without its PMU.
+struct CpuWitness {
+  double seconds = 0;
+  std::optional<double> busy_share;
+  std::optional<double> cycles_per_second;
+};
+
+// The kernel's accounts of a command, and how much of the same its counters saw.
+struct TaskWitness {
+  struct Work {
+    double cpu_seconds = 0;
+    double page_faults = 0;
+  };
+
+  Work accounted;
+  double user_seconds = 0;
+  Work counted;
+};
+
 // What one source has counted in the running window.
 struct SourceReadings {
   Subject subject;
   RowNames names;                           // If the subject has named rows.
   std::vector<const ReadingTable*> tables;  // The source owns them. A set that has none counted nothing.
+  std::map<int, CpuWitness> cpu_witnesses;  // By CPU, while others take turns on the PMU.
+  std::optional<TaskWitness> task_witness;
 };
 
 struct Readings {
   double window_seconds = 0;
-  std::vector<SourceReadings> sources;
-  bool misses_a_cpu = false;  // One came online during the window, and was not counted.
+  std::vector<SourceReadings> sources;  // First the one that has the counters.
+  bool misses_a_cpu = false;            // One came online during the window, and was not counted.
 };
 
 }  // namespace pmu

@@ -22,7 +22,7 @@ constexpr std::array<Wording, 12> kWordings{{
     {"unreliable", "a counter stopped during this window, as when a CPU goes offline; it is being reopened"},
     {"excluded", "it needs a CPU that is in exclude_cpus, or that a container hides"},
     {"host_only", "it cannot be attributed to a cgroup or a command"},
-    {"limit", "it would pass a limit: on descriptors, on series, or that energy is read over at least 1 s"},
+    {"limit", "it would pass a limit on descriptors or series"},
     {"paused", "a file in the pause folder has released the hardware counters"},
 }};
 

@@ -18,6 +18,11 @@ bool has_value(const Snapshot& snapshot, const Metric& metric) {
                              [](const Value& value) { return value.reason == Reason::none; });
 }
 
+Unavailable why_absent(const Snapshot& snapshot, const Value& value) {
+  if (value.objection != 0) return {value.reason, snapshot.objections[value.objection - 1]};
+  return {value.reason, std::string(describe(value.reason))};
+}
+
 std::optional<Unavailable> unavailability(const Snapshot& snapshot, const Metric& metric) {
   if (metric.unavailable) return metric.unavailable;
   const auto values = values_of(snapshot, metric);
@@ -26,7 +31,7 @@ std::optional<Unavailable> unavailability(const Snapshot& snapshot, const Metric
   });
   if (absent == values.end() && !has_value(snapshot, metric)) absent = values.begin();
   if (absent == values.end()) return std::nullopt;
-  return Unavailable{absent->reason, std::string(describe(absent->reason))};
+  return why_absent(snapshot, *absent);
 }
 
 void add_cause(Causes& causes, const Metric& metric, const std::optional<Unavailable>& cause) {

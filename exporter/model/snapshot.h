@@ -28,6 +28,8 @@ struct TreeNode {
   std::string name;
   // The names of all nodes that this CPU has under the same parent, selected or not, this one too.
   std::vector<std::string> siblings;
+
+  bool is_share() const { return family.ends_with("_ratio"); }
 };
 
 enum class SeriesKind : uint8_t {
@@ -74,10 +76,15 @@ struct SeriesTable {
 
 enum class Threshold : uint8_t { unknown, within, exceeded };
 
+// 0 for none, or else one more than an index into a snapshot's `objections`.
+using Objection = uint16_t;
+
 struct Value {
   double number = 0;  // Meaningful only where reason is none.
   Reason reason = Reason::none;
   Threshold threshold = Threshold::unknown;
+  // Why it is absent. A vendor's share keeps perf's number beside it, and is left out of the breakdown.
+  Objection objection = 0;
   double coverage = 1;  // The lowest share of the window for which one of its inputs was counted.
 };
 
@@ -85,6 +92,7 @@ struct Value {
 struct Snapshot {
   std::shared_ptr<const SeriesTable> table;
   std::vector<Value> values;
+  std::vector<std::string> objections;  // Why readings were not believed: each a cause and a fix.
   double window_seconds = 0;
   double end_timestamp_seconds = 0;      // Wall clock.
   std::chrono::nanoseconds ended_at{0};  // By boot_clock_now.
@@ -110,6 +118,9 @@ std::span<const Value> values_of(const Snapshot& snapshot, const Metric& metric)
 
 // Whether any place of the metric has a value.
 bool has_value(const Snapshot& snapshot, const Metric& metric);
+
+// The value's reason, and what that means here.
+Unavailable why_absent(const Snapshot& snapshot, const Value& value);
 
 // Why the metric counts as unavailable on this host, if it does. An undefined ratio in one place, such as an
 // idle CPU or cgroup, does not count while another place has a value.

@@ -240,6 +240,7 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
     set.events[own].name = binder_.events()[index].name;
     set.events[own].limited_by_table = listed_counters(binder_.events()[index]) != 0;
     set.events[own].always_moves = binder_.events()[index].always_moves;
+    set.events[own].moves_with_work = binder_.events()[index].moves_with_work;
     allocation.slots[index] = {allocation.sets.size(), own};
   }
 
@@ -267,6 +268,7 @@ std::optional<CounterSet> Allocator::lay_out_set(const std::vector<size_t>& even
   if (setup.rules.clock) set.clocks = clocks_of(first, *setup.rules.clock);
   if (is_core) {
     const Pmu& pmu = *first.boxes.front();
+    note_known_events(set, setup.rules, pmu);
     set.general_counters = model.general_counters();
     set.free_counters = packing->rotation.fewest_free_counters;
     set.unheld_counters = model.counters_left({});
@@ -330,6 +332,21 @@ void Allocator::rotate_together(const std::vector<size_t>& sets, Allocation& all
     set.shares_unmeasured_box = !joint.general_counters;
     for (CounterGroup& group : set.groups) group.share = std::min(group.share, *share++);
   }
+}
+
+void Allocator::note_known_events(CounterSet& set, const PmuRules& rules, const Pmu& core) const {
+  const auto find = [&](uint64_t config) -> std::optional<size_t> {
+    const auto event =
+        std::ranges::find(set.events, binder_.resolver().raw_core_event(core, config), &PlannedEvent::code);
+    return event == set.events.end() ? std::nullopt : std::optional(event - set.events.begin());
+  };
+  if (rules.watchdog) set.cycles = find(*rules.watchdog);
+  const auto sum = std::ranges::find_if(rules.rules, &CounterRule::add_up_to_leader);
+  if (sum == rules.rules.end()) return;
+  for (const BitPattern& part : sum->events) {
+    if (const std::optional<size_t> event = find(part.value)) set.parts_of_leader.push_back(*event);
+  }
+  if (set.parts_of_leader.size() < sum->events.size()) set.parts_of_leader.clear();
 }
 
 std::vector<Saving> Allocator::find_savings(const std::vector<Candidate>& candidates,

@@ -41,6 +41,7 @@ class Allocator {
   std::optional<CounterSet> lay_out_set(const std::vector<size_t>& events, const Chosen& chosen,
                                         Effort effort, Allocation& allocation) const;
   CounterModel::Setup setup_for(const std::vector<size_t>& events) const;
+  void note_known_events(CounterSet& set, const PmuRules& rules, const Pmu& core) const;
   std::vector<Target> targets_of(const BoundEvent& event) const;
   std::optional<ClockPair> clocks_of(const BoundEvent& event, uint64_t config) const;
   void account_for_shared_boxes(Allocation& allocation) const;

@@ -105,14 +105,19 @@ void Locator::find_places(Candidate& candidate) {
 
 void Locator::check_if_allowed(Candidate& candidate) const {
   bool needs_hardware = false;
+  const bool is_portable_gauge =
+      candidate.metric.kind == SeriesKind::gauge && candidate.definition->origin == Origin::portable;
   for (const size_t index : candidate.events) {
     const BoundEvent& event = binder_.events()[index];
     needs_hardware |= event.role != PmuRole::software;
-    if (event.kind.starts_with("power")) candidate.shortest_window_seconds = 1;
+    // Any one link or memory channel may be unused, but not all of them.
+    candidate.plausibility.is_never_zero |= event.role == PmuRole::shared && is_portable_gauge;
+    if (event.kind.starts_with("power")) candidate.plausibility.shortest_window_seconds = 1;
   }
   if (options_.paused && needs_hardware) {
     candidate.metric.unavailable = {Reason::paused, std::string(describe(Reason::paused))};
-  } else if (selection_.interval < std::chrono::duration<double>(candidate.shortest_window_seconds)) {
+  } else if (selection_.interval <
+             std::chrono::duration<double>(candidate.plausibility.shortest_window_seconds)) {
     candidate.metric.unavailable = {
         Reason::limit, "energy readings are a side channel, so they need an interval of at least 1s"};
   }

@@ -15,7 +15,7 @@ struct Candidate : BoundMetric {
   Scope scope = Scope::system;
   const Places* places = nullptr;  // If its subject has any.
   std::vector<bool> excluded;      // For each place; empty if none is.
-  double shortest_window_seconds = 0;
+  Plausibility plausibility;
 
   // Once its formula is compiled.
   std::vector<GroupRef> groups;

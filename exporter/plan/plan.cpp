@@ -20,6 +20,16 @@ size_t CounterSet::descriptors() const {
   return members * targets.size();
 }
 
+// Groups that take turns leave the PMU no gap, and the others are all on all the time.
+double CounterSet::share_kept_off(std::span<const GroupReading> row) const {
+  double running_share = 0;
+  for (const GroupReading& group : row) {
+    if (!group.valid || group.enabled_ns == 0) return 0;
+    running_share += static_cast<double>(group.running_ns) / static_cast<double>(group.enabled_ns);
+  }
+  return std::max(1 - running_share / static_cast<double>(rotates ? 1 : row.size()), 0.0);
+}
+
 bool CounterSet::counts_like(const CounterSet& other) const {
   const auto same_group = [&](const CounterGroup& ours, const CounterGroup& theirs) {
     return codes(ours, {}) == other.codes(theirs, {});

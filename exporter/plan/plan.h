@@ -19,7 +19,8 @@ namespace pmu {
 struct PlannedEvent {
   EventCode code;  // With the type of the set's first box.
   std::string name;
-  bool always_moves = false;         // A clock or the like: if it stops while it runs, the counter is broken.
+  bool always_moves = false;  // A clock or the like: if it stops while it runs, the counter is broken.
+  bool moves_with_work = false;
   std::optional<size_t> own_anchor;  // One of the set's anchors that counts nearly the same.
   bool limited_by_table = false;     // To some counters. The kernel, which assigns them, may allow more.
   std::optional<size_t> leader;      // Without which it does not run.
@@ -53,6 +54,9 @@ struct ClockPair {
   EventCode other;
 };
 
+// Less than this is a trial of ours, or a rival too brief to bend a window.
+inline constexpr double kNegligibleShareKeptOff = 0.01;
+
 // The groups of one kind of PMU. Each is opened on every target, in this order, in which the kernel then
 // rotates them.
 struct CounterSet {
@@ -61,7 +65,9 @@ struct CounterSet {
   std::vector<PlannedEvent> events;
   std::vector<CounterGroup> groups;
   std::vector<Target> targets;
-  std::vector<size_t> anchors;  // Events in every group, by which the others are scaled.
+  std::vector<size_t> anchors;          // Events in every group, by which the others are scaled.
+  std::optional<size_t> cycles;         // The event that counts all of a CPU's.
+  std::vector<size_t> parts_of_leader;  // Events that add up to their group's leader.
   bool rotates = false;
   int rotation_interval_ms = 4;
   int general_counters = 0;  // Of a core PMU.
@@ -78,6 +84,8 @@ struct CounterSet {
   // The group as it is opened on one target.
   std::vector<EventCode> codes(const CounterGroup& group, const Target& target) const;
   size_t descriptors() const;
+  // The share of a row's time in which others kept our groups off the PMU.
+  double share_kept_off(std::span<const GroupReading> row) const;
   // Whether both open the same groups on the same targets.
   bool counts_like(const CounterSet& other) const;
 };
@@ -128,9 +136,18 @@ struct GroupRef {
   auto operator<=>(const GroupRef&) const = default;
 };
 
+// What must hold of a metric's values.
+struct Plausibility {
+  std::optional<double> highest;  // Then the lowest is 0.
+  bool keeps_its_number = false;  // A vendor's series has perf's value, even where it is out of range.
+  bool is_never_zero = false;     // At all places at once.
+  size_t first_level_size = 0;    // It is one of so many shares that add up to 1.
+  double shortest_window_seconds = 0;
+};
+
 struct PlannedMetric {
   Metric metric;  // first_value is not set yet.
-  double shortest_window_seconds = 0;
+  Plausibility plausibility;
 
   // The rest is for `explain`.
   std::string chosen_by;  // The config entry that selected it.

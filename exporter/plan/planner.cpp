@@ -36,10 +36,19 @@ void apply_series_limit(std::vector<Candidate>& candidates, const Selection& sel
   }
 }
 
+void note_range(Candidate& candidate) {
+  if (!candidate.is_available() || candidate.metric.kind != SeriesKind::gauge) return;
+  const std::optional<TreeNode>& node = candidate.metric.node;
+  Plausibility& plausibility = candidate.plausibility;
+  plausibility.highest = node && node->is_share() ? 1 : candidate.definition->highest;
+  plausibility.keeps_its_number = candidate.is_vendor;
+  if (node && node->is_share() && node->level == 1) plausibility.first_level_size = node->siblings.size();
+}
+
 PlannedMetric as_planned(Candidate candidate) {
   const double coverage = candidate.is_available() ? candidate.expected_coverage : 0;
   return {.metric = std::move(candidate.metric),
-          .shortest_window_seconds = candidate.shortest_window_seconds,
+          .plausibility = candidate.plausibility,
           .chosen_by = std::move(candidate.chosen_by),
           .formula = std::move(candidate.formula),
           .vendor_formula = std::move(candidate.vendor_formula),
@@ -76,6 +85,7 @@ Plan make_plan(const Selection& selection, const Machine& machine, const KernelF
   std::erase_if(candidates, [](const Candidate& candidate) {
     return candidate.metric.kind == SeriesKind::total && !candidate.is_available();
   });
+  std::ranges::for_each(candidates, note_range);
   choose_breakdowns(candidates);
   plan.batches = compile_batches(candidates, binder, allocation);
   if (options.with_savings) plan.savings = allocator.find_savings(candidates, allocation);

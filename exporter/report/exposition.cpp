@@ -13,9 +13,10 @@ void write_run(const Snapshot& snapshot, const SampleRun& run, TextWriter& write
     if (value.reason != Reason::none || (run.is_threshold && value.threshold == Threshold::unknown)) continue;
     if (run.repeated[place] || (run.first_level_of != nullptr && !run.first_level_of->whole(snapshot, place)))
       continue;
-    const double exceeded = value.threshold == Threshold::exceeded ? 1 : 0;
-    writer.add_sample(run.is_threshold ? exceeded : value.number, run.places->texts[place],
-                      run.text_of_labels);
+    if (run.is_share_in_breakdown && value.objection != 0) continue;
+    double number = run.is_share_in_breakdown ? std::clamp(value.number, 0.0, 1.0) : value.number;
+    if (run.is_threshold) number = value.threshold == Threshold::exceeded ? 1 : 0;
+    writer.add_sample(number, run.places->texts[place], run.text_of_labels);
   }
 }
 

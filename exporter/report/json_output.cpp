@@ -55,15 +55,17 @@ Json unavailable_row(const Metric& metric, const Labels& place, const Unavailabl
   return row;
 }
 
-Json value_row(const Metric& metric, const Labels& place, const Value& value, double window_seconds) {
-  return {{"name", metric.name},
-          {"series", metric.series},
-          {"labels", labels_json(place, metric.labels)},
-          {"value", value.number},
-          {"display_value", display_value(metric, value.number, window_seconds)},
-          {"display_unit", metric.display_unit},
-          {"coverage", value.coverage},
-          {"corrected", text_or_null(metric.corrected)}};
+Json value_row(const Metric& metric, const Labels& place, const Value& value, const Snapshot& snapshot) {
+  Json row{{"name", metric.name},
+           {"series", metric.series},
+           {"labels", labels_json(place, metric.labels)},
+           {"value", value.number},
+           {"display_value", display_value(metric, value.number, snapshot.window_seconds)},
+           {"display_unit", metric.display_unit},
+           {"coverage", value.coverage},
+           {"corrected", text_or_null(metric.corrected)}};
+  if (value.objection != 0) row["implausible"] = why_absent(snapshot, value).detail;
+  return row;
 }
 
 Json offer_json(const GroupOffer& group) {
@@ -200,9 +202,9 @@ std::string snapshot_json(const Snapshot& snapshot) {
     if (metric.unavailable) unavailable.add(unavailable_row(metric, {}, *metric.unavailable));
     for (const auto& [place, value] : rows_of(snapshot, metric)) {
       if (value.reason == Reason::none) {
-        values.add(value_row(metric, place, value, snapshot.window_seconds));
+        values.add(value_row(metric, place, value, snapshot));
       } else {
-        unavailable.add(unavailable_row(metric, place, {value.reason, std::string(describe(value.reason))}));
+        unavailable.add(unavailable_row(metric, place, why_absent(snapshot, value)));
       }
     }
   }

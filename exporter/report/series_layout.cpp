@@ -92,6 +92,7 @@ void add_families(SeriesLayout& layout) {
            "A node of the top-down tree or CPI stack. It includes its children: stack one level."},
           {.metric = metric,
            .labels = joined(metric->labels, position),
+           .is_share_in_breakdown = node.is_share(),
            .first_level_of = node.level == 1 ? &tree : nullptr});
     }
   }

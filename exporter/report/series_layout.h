@@ -22,6 +22,7 @@ struct SampleRun {
   const Metric* metric = nullptr;
   Labels labels;
   bool is_threshold = false;
+  bool is_share_in_breakdown = false;    // It is served within 0 to 1, or not at all.
   const Tree* first_level_of = nullptr;  // Level 1 of a breakdown is served whole or not at all.
   std::string text_of_labels;
   const PreparedPlaces* places = nullptr;

@@ -60,6 +60,7 @@ Page::Row row_of(const Metric& metric, const Value& value, double window_seconds
   std::vector<std::string> notes;
   if (bottleneck.holds(metric)) notes.emplace_back("<== bottleneck");
   if (value.threshold == Threshold::exceeded) notes.emplace_back("over its threshold");
+  if (value.objection != 0) notes.emplace_back("implausible");
   if (!metric.corrected.empty()) notes.emplace_back("corrected");
   return {name, format_number(display_value(metric, value.number, window_seconds), kDigits),
           metric.display_unit, percent_counted < 99.5 ? fmt::format("counted {:.0f}%", percent_counted) : "",
@@ -118,6 +119,10 @@ std::string snapshot_table(const Snapshot& snapshot, size_t width) {
   }
   if (!corrected.empty()) page.heading("Corrected: these differ from perf's on purpose");
   for (const auto& [correction, metrics] : corrected) add_explanation(page, metrics, correction);
+  const Causes doubted = implausible_values(snapshot);
+  if (!doubted.empty())
+    page.heading("Implausible: these are perf's values, and are left out of the breakdown");
+  for (const auto& [cause, metrics] : doubted) add_explanation(page, metrics, cause.detail);
   const Causes causes = causes_of(snapshot);
   if (!causes.empty()) page.heading("Unavailable");
   for (const auto& [cause, metrics] : causes) add_explanation(page, metrics, to_string(cause));

@@ -121,10 +121,11 @@ std::string bars_html(const Snapshot& snapshot, const Tree& tree, size_t place,
     if (node.level == 1) ++first_level_nodes;
     const std::string bar =
         fmt::format(R"(<i class="c{}" style="width:{:.1f}%"></i>)", (first_level_nodes - 1) % kColors,
-                    100 * std::clamp(value.number / *whole, 0.0, 1.0));
+                    value.objection != 0 ? 0 : 100 * std::clamp(value.number / *whole, 0.0, 1.0));
     if (node.level == 1) stack += bar;
-    const std::string amount = tree.has_ratios() ? fmt::format("{:.1f}%", 100 * value.number)
-                                                 : fmt::format("{:.3f} CPI", value.number);
+    std::string amount = tree.has_ratios() ? fmt::format("{:.1f}%", 100 * std::clamp(value.number, 0.0, 1.0))
+                                           : fmt::format("{:.3f} CPI", value.number);
+    if (value.objection != 0) amount = "implausible";
     list += fmt::format(R"(<div class="node{}" style="--level:{}"><span>{}</span><span>{}</span>)"
                         R"(<div class="bar">{}</div></div>)",
                         bottleneck.holds(*metric) ? " worst" : "", node.level - 1, html_name(node.name),
@@ -178,9 +179,10 @@ std::string amount_html(const Metric& metric, const Value& value) {
   const std::string unit = in_display_unit ? html_text(metric.display_unit) : "";
   const bool flagged = value.threshold == Threshold::exceeded;
   return fmt::format(
-      "<span{}>{}{}{}{}</span><span{}>{}%</span>", flagged ? R"( class="bad")" : "", flagged ? "▲ " : "",
+      "<span{}>{}{}{}{}{}</span><span{}>{}%</span>", flagged ? R"( class="bad")" : "", flagged ? "▲ " : "",
       format_number(number, kDigits), unit.empty() || unit == "%" ? "" : " ", unit,
-      value.coverage < kLowCoverage ? R"( class="warn")" : "", format_number(100 * value.coverage, kDigits));
+      value.objection != 0 ? " (implausible)" : "", value.coverage < kLowCoverage ? R"( class="warn")" : "",
+      format_number(100 * value.coverage, kDigits));
 }
 
 std::string row_html(const Snapshot& snapshot, const Metric& metric) {
@@ -217,14 +219,14 @@ std::string names_html(const std::vector<const Metric*>& metrics) {
   return fmt::format("<details><summary>{} metrics</summary>{}</details>", names.size(), list);
 }
 
-std::string missing_html(const Snapshot& snapshot) {
+std::string causes_html(std::string_view id, std::string_view title, const Causes& causes) {
   std::string cards;
-  for (const auto& [cause, metrics] : causes_of(snapshot)) {
+  for (const auto& [cause, metrics] : causes) {
     cards += fmt::format("<article class=\"card\"><h3>{}</h3><p>{}</p>{}</article>\n",
                          to_string(cause.reason), html_text(cause.detail), names_html(metrics));
   }
   if (cards.empty()) return "";
-  return fmt::format("<section id=\"missing\"><h2>Missing metrics</h2>{}</section>\n", cards);
+  return fmt::format("<section id=\"{}\" class=\"causes\"><h2>{}</h2>{}</section>\n", id, title, cards);
 }
 
 }  // namespace
@@ -235,7 +237,10 @@ std::string render_status_page(const Publication& publication, std::string_view 
   std::string body = header_html(publication, readiness(publication.sampler, now), telemetry_path);
   if (snapshot != nullptr) body += facts_html(*snapshot, now);
   if (snapshot != nullptr && !is_stale(publication.sampler, now)) {
-    body += breakdown_html(*snapshot) + missing_html(*snapshot) + values_html(*snapshot);
+    body += breakdown_html(*snapshot) + causes_html("missing", "Missing metrics", causes_of(*snapshot)) +
+            causes_html("implausible", "Implausible values, as perf computes them",
+                        implausible_values(*snapshot)) +
+            values_html(*snapshot);
   }
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">

@@ -53,9 +53,9 @@ dd { margin: 0; }
 .c4 { background: #d9628f; }
 .c5 { background: #8a94a0; }
 
-#missing .card + .card { margin-top: .6rem; }
-#missing h3 { color: var(--warn); font-weight: 600; }
-#missing p:last-child { margin: 0; }
+.causes .card + .card { margin-top: .6rem; }
+.causes h3 { color: var(--warn); font-weight: 600; }
+.causes p:last-child { margin: 0; }
 summary { color: var(--link); cursor: pointer; }
 
 table { width: 100%; border-collapse: collapse; }

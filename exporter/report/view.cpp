@@ -42,6 +42,18 @@ bool is_listed(const Metric& metric) {
   return metric.kind != SeriesKind::total && !metric.only_in_breakdown;
 }
 
+Causes implausible_values(const Snapshot& snapshot) {
+  Causes causes;
+  for (const Metric& metric : snapshot.table->metrics) {
+    const std::span<const Value> values = values_of(snapshot, metric);
+    const auto doubted = std::ranges::find_if(
+        values, [](const Value& value) { return value.reason == Reason::none && value.objection != 0; });
+    if (doubted != values.end())
+      add_cause(causes, metric, Unavailable{Reason::unreliable, why_absent(snapshot, *doubted).detail});
+  }
+  return causes;
+}
+
 bool Tree::has_value(const Snapshot& snapshot, size_t place) const {
   return std::ranges::any_of(first_level, [&](const Metric* metric) {
     return values_of(snapshot, *metric)[place].reason == Reason::none;
@@ -54,7 +66,7 @@ std::optional<double> Tree::whole(const Snapshot& snapshot, size_t place) const 
   double sum = 0;
   for (const Metric* metric : first_level) {
     const Value& value = values_of(snapshot, *metric)[place];
-    if (value.reason != Reason::none) return std::nullopt;
+    if (value.reason != Reason::none || value.objection != 0) return std::nullopt;
     sum += value.number;
   }
   if (sum <= 0) return std::nullopt;

@@ -21,12 +21,15 @@ std::vector<PlacedValue> rows_of(const Snapshot& snapshot, const Metric& metric)
 // Whether the user selected it. A total is implied by its rate.
 bool is_listed(const Metric& metric);
 
+// The metrics that have a number in spite of an objection, by that objection.
+Causes implausible_values(const Snapshot& snapshot);
+
 // The nodes of one breakdown that have the same labels and places.
 struct Tree {
   std::vector<const Metric*> nodes;  // Each is followed by its descendants. Never empty.
   std::vector<const Metric*> first_level;
 
-  bool has_ratios() const { return nodes.front()->node->family.ends_with("_ratio"); }
+  bool has_ratios() const { return nodes.front()->node->is_share(); }
   // Whether any node of level 1 has a value there.
   bool has_value(const Snapshot& snapshot, size_t place) const;
   // What the nodes are parts of: 1, or the cycles of an instruction. None unless all of level 1 is known.

@@ -1,9 +1,48 @@
 #include "sampler/measure.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "sampler/pipeline.h"
 #include "sources/subjects.h"
 
 namespace pmu {
+namespace {
+
+// Long enough for each group of a usual selection to have a turn.
+Duration time_for_a_look(const Plan& plan) {
+  constexpr std::chrono::milliseconds kLongestLook(20);
+  std::chrono::milliseconds longest(0);
+  for (const CounterSet& set : plan.sets) {
+    if (set.role == PmuRole::software) continue;
+    longest = std::max(
+        longest, std::chrono::milliseconds(set.rotates ? set.groups.size() * set.rotation_interval_ms : 1));
+  }
+  return std::min(longest, kLongestLook);
+}
+
+// Counts for a moment, and gives the metrics that cannot be believed their reason. Says whether there are
+// any.
+bool find_incredible(Pipeline& pipeline, Duration time, Plan& plan) {
+  std::this_thread::sleep_for(time);
+  Findings ignored;
+  const Snapshot snapshot = pipeline.read(WindowKind::early, ignored);
+  const auto is_incredible = [](const Value& value) {
+    return value.reason == Reason::unreliable && value.objection != 0;
+  };
+  bool found = false;
+  for (size_t index = 0; index < plan.metrics.size(); ++index) {
+    const Metric& metric = snapshot.table->metrics[index];
+    const std::span<const Value> values = values_of(snapshot, metric);
+    plan.metrics[index].metric.unavailable = metric.unavailable;
+    if (values.empty() || !std::ranges::all_of(values, is_incredible)) continue;
+    plan.metrics[index].metric.unavailable = why_absent(snapshot, values.front());
+    found = true;
+  }
+  return found;
+}
+
+}  // namespace
 
 std::shared_ptr<const Snapshot> measure_host(const Job& job, const Machine& machine, bool paused,
                                              const std::function<void()>& wait) {
@@ -34,10 +73,9 @@ Preview preview(const Job& job, const Machine& machine, bool paused) {
   Pipeline pipeline(kernel, negotiator);
   pipeline.replan(job, machine, {.paused = paused, .with_savings = true});
   Preview result{.plan = pipeline.plan(), .cgroups = pipeline.health().cgroups.value_or(CgroupHealth{})};
-  for (PlannedMetric& planned : result.plan.metrics) {
-    if (planned.metric.subject == kCgroups && !planned.metric.unavailable)
-      planned.metric.unavailable = result.cgroups.failure;
-  }
+  // A rare event can miss a short look, so what that finds is confirmed by a longer one.
+  if (find_incredible(pipeline, time_for_a_look(result.plan), result.plan))
+    find_incredible(pipeline, std::chrono::milliseconds(400), result.plan);
   return result;
 }
 

@@ -28,7 +28,7 @@ struct Preview {
   CgroupHealth cgroups;
 };
 
-// The plan that the sampler would run. Its groups are tried on the kernel and closed again.
+// The plan that the sampler would run. Its groups count for a moment, to show what cannot be believed.
 Preview preview(const Job& job, const Machine& machine, bool paused);
 
 }  // namespace pmu

@@ -15,13 +15,6 @@ struct Gap {
   std::vector<std::string> metrics;
 };
 
-std::string name_some(std::vector<std::string> names) {
-  constexpr size_t kNamesShown = 3;
-  const size_t others = names.size() - std::min(names.size(), kNamesShown);
-  names.resize(names.size() - others);
-  return join(names, ", ") + (others > 0 ? fmt::format(" and {} more", others) : "");
-}
-
 // Past a few causes for one reason, the rest share a line.
 std::map<Reason, std::vector<Gap>> find_gaps(const Plan& plan) {
   constexpr size_t kCausesShown = 4;

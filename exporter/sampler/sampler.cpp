@@ -69,6 +69,11 @@ happened::WindowRead Sampler::read_window(Step step) {
   Findings findings;
   status_.window = std::make_shared<const Snapshot>(pipeline_.read(kind, findings));
   status_.failure.clear();
+  constexpr size_t kMostObjectionsLogged = 100;
+  for (const std::string& objection : status_.window->objections) {
+    if (logged_objections_.size() < kMostObjectionsLogged && logged_objections_.insert(objection).second)
+      spdlog::warn("not believed: {}", objection);
+  }
   if (findings.changed_machine && next_setup_) next_setup_->machine = kernel_.read_machine(next_setup_->job);
   if (findings.changed_machine) setup_.machine = std::move(*findings.changed_machine);
   return {.machine_changed = findings.changed_machine.has_value(), .starving = findings.starving.has_value()};

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "sampler/decisions.h"
@@ -47,6 +48,7 @@ class Sampler {
   SamplerStatus status_;
   SamplerStatus published_;
   std::vector<ReportLine> logged_;
+  std::set<std::string> logged_objections_;
 };
 
 }  // namespace pmu

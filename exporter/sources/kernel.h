@@ -6,6 +6,7 @@
 #include "counters/cgroup_counters.h"
 #include "counters/perf_event.h"
 #include "host/fingerprint.h"
+#include "host/usage.h"
 #include "model/clock.h"
 #include "sources/job.h"
 
@@ -21,6 +22,8 @@ struct Kernel {
   std::function<decltype(pmu::count_with_kernel_events)> count_with_kernel_events =
       pmu::count_with_kernel_events;
   std::function<decltype(pmu::read_access)> read_access = pmu::read_access;
+  std::function<decltype(pmu::read_idle_seconds)> read_idle_seconds = pmu::read_idle_seconds;
+  std::function<decltype(pmu::read_children_usage)> read_children_usage = pmu::read_children_usage;
   std::function<Machine(const Job&)> read_machine = [](const Job& job) { return pmu::read_machine(job); };
   std::function<const std::string&()> host_fingerprint;
 };

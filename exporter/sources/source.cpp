@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sources/subjects.h"
+#include "sources/witnesses.h"
 
 namespace pmu {
 namespace {
@@ -39,7 +40,15 @@ class SetSource : public Source {
 // All that runs on the CPUs, and the hardware that they share. A row is a CPU or an uncore box.
 class HostSource final : public SetSource {
  public:
-  explicit HostSource(const SourceSetup& setup) : SetSource(setup), inspector_(setup.plan) {}
+  explicit HostSource(const SourceSetup& setup)
+      : SetSource(setup), inspector_(setup.plan), witnesses_(setup_) {}
+
+  void start(Duration now) override { witnesses_.begin_first_window(now); }
+
+  void read(Duration now, SourceReadings& rows) override {
+    SetSource::read(now, rows);
+    rows.cpu_witnesses = witnesses_.testify(now);
+  }
 
   void inspect(Findings& findings) override {
     CpuList gone;
@@ -52,6 +61,7 @@ class HostSource final : public SetSource {
 
   void begin_window(Duration now) override {
     inspector_.remember(tables_);
+    witnesses_.begin_window(now);
     SetSource::begin_window(now);
     for (const TargetRef& broken : std::exchange(broken_, {})) {
       setup_.sets[broken.set]->reopen(broken.target);
@@ -81,6 +91,7 @@ class HostSource final : public SetSource {
   }
 
   Inspector inspector_;
+  CpuWitnesses witnesses_;
   std::vector<TargetRef> broken_;
   uint64_t reopened_groups_ = 0;
 };
@@ -88,10 +99,12 @@ class HostSource final : public SetSource {
 // A command and its descendants, as one row.
 class TaskSource final : public SetSource {
  public:
-  using SetSource::SetSource;
+  explicit TaskSource(const SourceSetup& setup)
+      : SetSource(setup), witnesses_(setup.kernel, setup.job.task) {}
 
   void read(Duration now, SourceReadings& rows) override {
     SetSource::read(now, rows);
+    rows.task_witness = witnesses_.testify();
     for (size_t set = 0; set < tables_.size(); ++set) {
       if (setup_.plan.sets[set].own_cpus) keep_time_on_own_core_type(tables_[set]->groups);
     }
@@ -105,6 +118,8 @@ class TaskSource final : public SetSource {
     for (const GroupReading& group : groups) running_ns += group.running_ns;
     for (GroupReading& group : groups) group.enabled_ns = std::min(group.enabled_ns, running_ns);
   }
+
+  TaskWitnesses witnesses_;
 };
 
 }  // namespace

@@ -47,7 +47,10 @@ ReadingTable steady(const Plan& plan, double seconds) {
 }
 
 Snapshot evaluate(const Plan& plan, const ReadingTable& table, const RowNames& names = {}) {
-  return Evaluator(plan).evaluate({table.seconds, {{plan.batches[0].subject, names, {&table}}}});
+  SourceReadings source{plan.batches[0].subject, names, {&table}};
+  // On CPUs that are always busy, any part of the window stands for the whole.
+  for (int cpu = 0; cpu < 8; ++cpu) source.cpu_witnesses[cpu] = {.seconds = table.seconds, .busy_share = 1};
+  return Evaluator(plan).evaluate({table.seconds, {source}});
 }
 
 RowNames cgroups_named(std::initializer_list<const char*> paths) {
@@ -172,7 +175,7 @@ TEST_CASE("counters that began in mid-window give the right rate, and say how mu
 TEST_CASE("a threshold opens no event, and is unknown where it would need one") {
   // Retiring is flagged above 0.7, or where heavy operations, which are not selected, pass 0.1.
   const Plan plan = plan_of(selecting({"tma_retiring"}));
-  CHECK(plan.descriptors() == 2 * 8);
+  CHECK(plan.descriptors() == plan_of(selecting({"topdown"})).descriptors());
   const auto threshold_at = [&](double retiring) {
     const auto rate_of = [&](size_t /*row*/, size_t /*group*/, uint64_t config) {
       return config == 0x2c2 ? 2e9 * retiring : 1e9;

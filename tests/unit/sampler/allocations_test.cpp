@@ -67,7 +67,7 @@ size_t allocations_in_a_window(int cpus, const std::vector<std::string>& groups)
 
 TEST_CASE("a window allocates only its snapshot and the values, whatever the machine and the selection") {
   CHECK(allocations_in_a_window(8, {"core"}) == 2);
-  CHECK(allocations_in_a_window(400, {"core", "cache", "dram", "TopdownL2"}) == 2);
+  CHECK(allocations_in_a_window(400, {"core", "cache", "dram", "Mem"}) == 2);
 }
 
 }  // namespace

@@ -23,7 +23,9 @@ class ScriptedKernel {
   // An errno value for the last member of a group, or 0. It may throw.
   std::function<int(const EventCode&)> refusal = [](const EventCode& /*code*/) { return 0; };
   std::function<void()> on_read = [] {};
-  double share_of_running_time = 1;
+  double share_of_running_time = 1;  // Of the core's groups.
+  double busy_share = 1;
+  double actual_cycles = 1;  // What msr counts for each cycle that the core's groups see.
   size_t trials = 0;
   std::map<uint32_t, size_t> opens;  // Of groups, by PMU type.
 
@@ -65,6 +67,13 @@ class ScriptedKernel {
                 },
             .check_countable = [](auto... /*cgroup*/) {},
             .read_access = [this](const Roots& /*roots*/) { return machine.host.access; },
+            .read_idle_seconds =
+                [this](const Roots& /*roots*/) {
+                  std::map<int, double> idle;
+                  for (const Cpu& cpu : machine.host.topology.cpus)
+                    idle[cpu.number] = (1 - busy_share) * to_seconds(now.steady);
+                  return idle;
+                },
             .read_machine = [this](const Job& /*job*/) { return machine; },
             .host_fingerprint = [this]() -> const std::string& { return machine.host.fingerprint; }};
   }
@@ -96,11 +105,14 @@ class ScriptedKernel {
       kernel.on_read();
       set_enabled(is_enabled);
       const Duration enabled = std::exchange(unread, {});
-      const double running = static_cast<double>(enabled.count()) * kernel.share_of_running_time;
+      const bool is_kernels_own = type == kSoftwareType || type == kMsrType;
+      const double running =
+          static_cast<double>(enabled.count()) * (is_kernels_own ? 1 : kernel.share_of_running_time);
+      const double rate = type == kMsrType ? kRate * kernel.actual_cycles : kRate;
       times.valid &= !is_dead;
       times.enabled_ns += enabled.count();
       times.running_ns += std::llround(running);
-      for (uint64_t& count : counts.first(size)) count += std::llround(running * kRate / 1e9);
+      for (uint64_t& count : counts.first(size)) count += std::llround(running * rate / 1e9);
     }
 
     std::vector<int> descriptors() const override { return std::vector<int>(size); }
@@ -118,11 +130,12 @@ class ScriptedKernel {
   // With msr, whose events share the software events' group, so that a pause changes that group too.
   static Machine small_machine() {
     Machine result = small_skylake();
-    result.host.pmus.push_back({.name = "msr",
-                                .kind = "msr",
-                                .type = kMsrType,
-                                .cpus = result.host.pmus.front().cpus,
-                                .layout = layout_of({{"event", "config:0-63"}}, {{"tsc", "event=0"}})});
+    result.host.pmus.push_back(
+        {.name = "msr",
+         .kind = "msr",
+         .type = kMsrType,
+         .cpus = result.host.pmus.front().cpus,
+         .layout = layout_of({{"event", "config:0-63"}}, {{"tsc", "event=0"}, {"aperf", "event=1"}})});
     return result;
   }
 
