@@ -175,7 +175,7 @@ TEST_CASE("counters that began in mid-window give the right rate, and say how mu
 TEST_CASE("a threshold opens no event, and is unknown where it would need one") {
   // Retiring is flagged above 0.7, or where heavy operations, which are not selected, pass 0.1.
   const Plan plan = plan_of(selecting({"tma_retiring"}));
-  CHECK(plan.descriptors() == plan_of(selecting({"topdown"})).descriptors());
+  CHECK(plan.descriptors() == 5 * 8);  // Cycles, and the four events of level 1.
   const auto threshold_at = [&](double retiring) {
     const auto rate_of = [&](size_t /*row*/, size_t /*group*/, uint64_t config) {
       return config == 0x2c2 ? 2e9 * retiring : 1e9;
