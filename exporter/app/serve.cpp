@@ -65,7 +65,7 @@ class Service {
     Setup setup = check_job(std::move(job));
     privileges_.emplace(flags_, setup, web_config_.paths());
     setup.machine.host.access = read_access(flags_.roots);
-    start(std::move(setup));
+    start(setup);
   }
 
   void run() {
@@ -97,7 +97,7 @@ class Service {
     return job;
   }
 
-  void start(Setup setup) {
+  void start(const Setup& setup) {
     interval_ = setup.job.selection.interval;
     spdlog::info("pmu-exporter {} starts with a window of {}; capabilities kept: {}", PMU_VERSION,
                  format_duration(interval_), name_capabilities(privileges_->kept()));

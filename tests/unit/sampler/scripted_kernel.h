@@ -65,7 +65,7 @@ class ScriptedKernel {
                   ++trials;
                   return admit(members);
                 },
-            .check_countable = [](auto... /*cgroup*/) {},
+            .check_countable = [](const auto&... /*cgroup*/) {},
             .read_access = [this](const Roots& /*roots*/) { return machine.host.access; },
             .read_idle_seconds =
                 [this](const Roots& /*roots*/) {
