@@ -86,7 +86,8 @@ std::optional<TaskWitness> TaskWitnesses::testify() {
   GroupReading times;
   uint64_t faults = 0;
   page_faults_->add_to(times, {&faults, 1});
-  if (!times.valid) return std::nullopt;
+  // It is enabled by the exec, before the kernel may take it off.
+  if (!times.valid || times.enabled_ns == 0) return std::nullopt;
   const ChildrenUsage after = kernel_.read_children_usage();
   const double user_seconds = after.user_seconds - before_.user_seconds;
   return TaskWitness{.accounted = {user_seconds + after.system_seconds - before_.system_seconds,

@@ -99,7 +99,8 @@ class AlteredMachine:
     def zero_events(self) -> None:
         for event in self._pick_events("stays 0"):
             set_rate(self.shown, event, 0)
-            if event.config in MAY_BE_ZERO.get(self.true["tables"].split("/")[0], ()):
+            # A socket has more links than lead to the other one, so any one of them may be unused.
+            if event.pmu == "amd_df" or event.config in MAY_BE_ZERO.get(self.true["tables"].split("/")[0], ()):
                 set_rate(self.true, event, 0)
 
     def refuse_events(self) -> None:

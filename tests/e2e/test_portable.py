@@ -224,4 +224,7 @@ def test_every_portable_formula_resolves_without_tables_on_every_model_that_it_c
             depend_on_the_host = {name for name in SERIES if re.search("transaction|elision|watts", name)}
             promised = {name for name in SERIES if has_formula(name, family)} - depend_on_the_host
             found = set(values_of(report, core_type_of(family.core_pmu))) & set(SERIES)
+            # A borrowed machine has arbitrary rates for another family's top-down events.
+            found |= {row["name"] for row in report.unavailable
+                      if row["name"].startswith("topdown_") and re.search("possible range|add up to 1", row["detail"])}
             assert promised == found - depend_on_the_host

@@ -11,8 +11,8 @@ import yaml
 from pytest import approx
 
 from harness import REPOSITORY, needs_capability, needs_counters
-from model_machines import every_model, save
-from portable_page import FAMILIES, PAGE
+from model_machines import cpu_id_of, every_model, save
+from portable_page import FAMILIES, PAGE, identify
 
 CACHE, RAW = 3, 4
 LLC_LOAD_MISSES = 0x10002
@@ -94,7 +94,8 @@ def test_every_formula_on_the_page_can_be_pasted(pmu, tmp_path, family):
     pasted = {f"{series}_{number}": text for series, texts in formulas.items() for number, text in enumerate(texts)}
     # The page has spaces around each minus, so this is how perf would want them.
     escaped = {f"{name}_escaped": re.sub(r"(?<=\w)-(?=[a-z])", r"\\-", text) for name, text in pasted.items()}
-    machine = pmu.on(family.rig_machine or save(every_model()[family.models[0]], tmp_path))
+    models = (spec for spec in every_model().values() if identify(cpu_id_of(spec)) == identify(family.cpu_ids[0]))
+    machine = pmu.on(family.rig_machine or save(next(models), tmp_path))
     report = machine.once("--groups=" + ",".join(formulas), config=computing(**pasted, **escaped),
                           interval="1s" if family.rig_machine else "100ms")
     core_type = family.core_pmu.removeprefix("cpu_")
