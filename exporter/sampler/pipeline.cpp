@@ -142,6 +142,7 @@ void Pipeline::retire(const Run& next) {
     });
   }
   totals_.carry_to_window_end(run->evaluator->evaluate(readings_));
+  if (next.sources.empty()) last_plan_ = std::move(run->plan);
 }
 
 bool Pipeline::has_refusals_to_retry() const {
