@@ -17,8 +17,7 @@ constexpr double kLeeway = 0.05;
 
 constexpr const char* kOutOfRange =
     "a value is far outside its possible range: the counters or the vendor's formula do not hold for this "
-    "load; if "
-    "its coverage is low, select less or lengthen the interval";
+    "load; if its coverage is low, select less or lengthen the interval";
 
 Objection object(Snapshot& snapshot, std::string_view text) {
   auto known = std::ranges::find(snapshot.objections, text);

@@ -77,8 +77,8 @@ bool is_group_in_braces(const YamlNode& entry) {
 
 std::string comma_list_of(const YamlNode& entry) {
   if (!is_group_in_braces(entry)) return entry.text();
-  std::vector<std::string> members;
-  for (const YamlNode& child : entry.children) members.push_back(child.key);
+  std::vector<std::string> members(entry.children.size());
+  std::ranges::transform(entry.children, members.begin(), &YamlNode::key);
   return join(members, ",");
 }
 
