@@ -152,6 +152,13 @@ void Credibility::judge_counts(const SourceReadings& source, Snapshot& snapshot)
   }
 }
 
+Objection Credibility::to_row(const SourceReadings& source, size_t set, size_t row) const {
+  // Their times run only while their tasks do, so their turns are a sample of the work.
+  if (source.has_own_counters) return 0;
+  // A named row has a part from every target.
+  return source.subject.has_named_rows() ? verdicts_[set].any_target : verdicts_[set].targets[row];
+}
+
 // KVM opens an event that its filter forbids, runs it, and never counts it (reprogram_counter).
 void Credibility::find_still_events(size_t set, const ReadingTable& table, Snapshot& snapshot) {
   const std::vector<PlannedEvent>& events = plan_.sets[set].events;
@@ -212,8 +219,9 @@ void Credibility::find_missed_work(size_t set_index, const ReadingTable& table, 
     if (has_witness && saw_a_fair_sample(kept_off, witness->second, cycles)) continue;
     verdicts_[set_index].targets[row] = verdicts_[set_index].any_target =
         object(snapshot,
-               "another tool or a guest took the PMU for a part of the window, and nothing shows that the "
-               "rest stands for it; leave them more room with spare_counters, or turn the guests' PMU off");
+               "another tool, a guest or cgroups in kernel mode took the PMU for a part of the window, and "
+               "nothing shows that the rest stands for it; leave them more room with spare_counters, turn "
+               "the guests' PMU off, or grant CAP_BPF for the cgroups");
   }
 }
 

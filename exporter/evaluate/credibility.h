@@ -19,8 +19,7 @@ class Credibility {
   // First the counts of the source that has the counters. What is wrong with them is wrong for all subjects.
   void judge_counts(const SourceReadings& source, Snapshot& snapshot);
   Objection to_event(size_t set, size_t event) const { return verdicts_[set].events[event]; }
-  Objection to_target(size_t set, size_t target) const { return verdicts_[set].targets[target]; }
-  Objection to_any_target(size_t set) const { return verdicts_[set].any_target; }
+  Objection to_row(const SourceReadings& source, size_t set, size_t row) const;
 
   // Then the values. One that is a little out of range is clamped.
   void judge_values(const Readings& readings, Snapshot& snapshot) const;

@@ -13,13 +13,6 @@ std::span<Item> take_front(std::span<Item>& items, size_t count) {
   return std::exchange(items, items.subspan(count)).first(count);
 }
 
-const ReadingTable* find_table(const Readings& readings, const Subject& subject, const std::string& set) {
-  const auto rows = std::ranges::find(readings.sources, subject, &SourceReadings::subject);
-  if (rows == readings.sources.end()) return nullptr;
-  const auto table = std::ranges::find(rows->tables, set, &ReadingTable::set);
-  return table == rows->tables.end() ? nullptr : *table;
-}
-
 }  // namespace
 
 Evaluator::Evaluator(const Plan& plan) : plan_(plan), credibility_(plan) {
@@ -82,9 +75,9 @@ Snapshot Evaluator::evaluate(const Readings& readings) {
     const size_t places = table_->metrics[batch.outputs.front().metric].places->size();
     if (places == 0) continue;
     reset_inputs(batch, places, readings.window_seconds);
+    const auto source = std::ranges::find(readings.sources, batch.subject, &SourceReadings::subject);
     for (SetInputs& inputs : packed_[index].sets) {
-      const ReadingTable* table = find_table(readings, batch.subject, plan_.sets[inputs.set].pmu);
-      if (table != nullptr) sum_inputs(batch, inputs, *table, readings.window_seconds);
+      if (source != readings.sources.end()) sum_inputs(batch, inputs, *source, readings.window_seconds);
     }
     for (size_t place = 0; place < places; ++place) apply_formulas(batch, packed_[index], place, snapshot);
   }
@@ -108,16 +101,17 @@ void Evaluator::reset_inputs(const MetricBatch& batch, size_t places, double win
   }
 }
 
-void Evaluator::sum_inputs(const MetricBatch& batch, SetInputs& inputs, const ReadingTable& table,
+void Evaluator::sum_inputs(const MetricBatch& batch, SetInputs& inputs, const SourceReadings& source,
                            double window_seconds) {
+  const auto found = std::ranges::find(source.tables, plan_.sets[inputs.set].pmu, &ReadingTable::set);
+  if (found == source.tables.end()) return;
+  const ReadingTable& table = **found;
   const double share_of_window = table.seconds < window_seconds ? table.seconds / window_seconds : 1;
   for (size_t row = 0; row < table.rows(); ++row) {
     const int place =
         batch.subject.has_named_rows() ? static_cast<int>(row) : batch.place_of_target[inputs.set][row];
     if (place < 0) continue;
-    // A named row has a part from every target.
-    const Objection to_row = batch.subject.has_named_rows() ? credibility_.to_any_target(inputs.set)
-                                                            : credibility_.to_target(inputs.set, row);
+    const Objection to_row = credibility_.to_row(source, inputs.set, row);
     inputs.estimator.look_at(table, row);
     Estimator::Copies copies = inputs.copies;
     for (const auto& [input, copy_count, event, doubles_lone_threads] : inputs.inputs) {

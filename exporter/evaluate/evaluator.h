@@ -55,7 +55,7 @@ class Evaluator {
   void follow_row_names(const Readings& readings);
   void make_table();
   void reset_inputs(const MetricBatch& batch, size_t places, double window_seconds);
-  void sum_inputs(const MetricBatch& batch, SetInputs& inputs, const ReadingTable& table,
+  void sum_inputs(const MetricBatch& batch, SetInputs& inputs, const SourceReadings& source,
                   double window_seconds);
   void apply_formulas(const MetricBatch& batch, const PackedBatch& packed, size_t place, Snapshot& snapshot);
 

@@ -15,8 +15,7 @@ namespace {
 constexpr std::string_view kGrantPerfmon =
     "grant CAP_PERFMON (sudo setcap cap_perfmon=p on the program; systemd: AmbientCapabilities=CAP_PERFMON; "
     "Docker: --cap-add=PERFMON; Kubernetes: capabilities.add: [PERFMON], which reaches a user who is not "
-    "root "
-    "only through that setcap)";
+    "root only through that setcap)";
 
 std::string_view status_field(std::string_view status, std::string_view name) {
   for (const std::string_view line : split(status, '\n')) {
@@ -36,8 +35,7 @@ std::string explain_seccomp(bool capable) {
   if (capable) return "a seccomp filter blocks perf_event_open; " + allow;
   return fmt::format(
       "a seccomp filter blocks perf_event_open, as Docker's and containerd's do without CAP_PERFMON; {}, and "
-      "if "
-      "it is still refused, {}",
+      "if it is still refused, {}",
       kGrantPerfmon, allow);
 }
 

@@ -85,6 +85,7 @@ struct SourceReadings {
   Subject subject;
   RowNames names;                           // If the subject has named rows.
   std::vector<const ReadingTable*> tables;  // The source owns them. A set that has none counted nothing.
+  bool has_own_counters = false;            // Copies of the first source's, with turns of their own.
   std::map<int, CpuWitness> cpu_witnesses;  // By CPU, while others take turns on the PMU.
   std::optional<TaskWitness> task_witness;
 };

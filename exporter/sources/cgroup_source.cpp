@@ -126,6 +126,7 @@ class CgroupSource final : public Source {
     }
     rows.subject = kCgroups;
     rows.names = {roster_.rows(), health_.failure};
+    rows.has_own_counters = health_.mode == "kernel";
     rows.tables.clear();
     for (size_t index = 0; index < tables_.size(); ++index) {
       ReadingTable& table = tables_[index];

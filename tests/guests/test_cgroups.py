@@ -63,7 +63,7 @@ def test_a_pause_frees_the_counters_that_bpf_holds(boot, name):
     """A BPF map keeps its events on the PMU after their descriptors are closed. Only a rival can tell."""
     guest = boot(name)
     use_version_2(guest)
-    serve_cgroups(guest, "bpf")
+    serve_cgroups(guest, "bpf", guest.architecture.many_events if name == "ppc64el" else ())  # They must rotate.
 
     def share_of_full_group():
         return guest.perf_stat(guest.architecture.full_group, "loop 50000000")[0].share

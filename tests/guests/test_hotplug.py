@@ -40,7 +40,8 @@ done
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_values_stay_right_and_descriptors_flat(boot, name):
-    guest = boot(name, shift=3)
+    # POWER's driver freezes the counters while it rotates them, which takes 1.8% of the time at a shift of 3.
+    guest = boot(name, shift=2 if name == "ppc64el" else 3)
     events = guest.architecture.many_events if name == "ppc64el" else []  # So that they rotate; see Guest.
     pid = guest.serve({"groups": ["core", "scheduler"], "events": events, "interval": "200ms", "scope": "cpu"})
     looks = guest.run(f"pid={pid}\n{SCRIPT}").split("@@look ")[1:]

@@ -17,6 +17,13 @@ def groups_that_run(guest, selection):
     return counters["groups"]
 
 
+def served_or_still(report):
+    """The names of all metrics. QEMU counts no stall, which is the only cause that one may be missing for."""
+    assert all("PM_CMPLU_STALL stayed at 0" in row["detail"] for row in report.unavailable)
+    assert report.reasons("stall_cpi") == {"unreliable"}
+    return {row["name"] for row in report.metrics + report.unavailable}
+
+
 def test_the_driver_runs_every_group_of_cpi_breakdown(boot):
     guest = boot("ppc64el", shift=3, cpus=1)
     groups = groups_that_run(guest, "cpi_breakdown")
@@ -25,14 +32,13 @@ def test_the_driver_runs_every_group_of_cpi_breakdown(boot):
 
     guest.run(ENDLESS_LOOP)
     report = guest.once({"groups": ["cpi_breakdown"], "scope": "system", "interval": "1s"})
-    assert not report.unavailable
-    assert len({row["name"] for row in report.metrics}) >= CPI_BREAKDOWN_METRICS
+    assert len(served_or_still(report)) >= CPI_BREAKDOWN_METRICS
     assert min(row["coverage"] for row in report.metrics) > 0.8 / len(groups)
 
 
 def test_cpi_breakdown_of_a_command(boot):
     report = boot("ppc64el").once({"groups": ["cpi_breakdown"]}, "loop 400000000")
-    assert not report.unavailable
+    assert len(served_or_still(report)) >= CPI_BREAKDOWN_METRICS
     assert report.value("run_cpi") == pytest.approx(1, rel=0.02)
 
 

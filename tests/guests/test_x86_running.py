@@ -106,3 +106,14 @@ def test_values_return_after_another_tool_has_pinned_a_counter(boot_x86, model):
     guest.pin(branches(spec))
     guest.run("sleep 3")  # It takes some windows to tell starving from waiting.
     load.check_ratios(guest.whole_window(), spec, load.RATIOS)
+
+
+def test_cgroups_in_kernel_mode_have_the_ratios_of_the_load(boot_x86, model):
+    spec, guest = start(boot_x86, model)
+    guest.run("cd /sys/fs/cgroup; mkdir busy; echo +cpu > cgroup.subtree_control")
+    groups = ["core", "topdown", "cache", "branch"]
+    guest.serve(DEFAULTS | {"groups": groups, "cgroups": {"match": ["*"], "groups": groups, "mode": "kernel"}})
+    guest.run("sh -c 'echo $$ > /sys/fs/cgroup/busy/cgroup.procs; while loop 20000000; do sleep 0.02; done' &")
+    ratios = {series.replace("pmu_", "pmu_cgroup_"): ratio for series, ratio in load.RATIOS.items()}
+    labels = {"core_type": "core"} if len(core_pmus(spec)) > 1 else {}
+    load.check_ratios(guest.whole_window(), spec, ratios, cgroup="/busy", **labels)
