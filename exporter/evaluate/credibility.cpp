@@ -117,6 +117,12 @@ void check_values(std::span<Value> values, const Plausibility& plausibility, Sna
 }  // namespace
 
 Credibility::Credibility(const Plan& plan) : plan_(plan), verdicts_(plan.sets.size()) {
+  for (const CounterSet& set : plan.sets) {
+    std::vector<size_t>& moving = events_that_work_moves_.emplace_back();
+    for (size_t event = 0; event < set.events.size(); ++event) {
+      if (set.events[event].moves_with_work) moving.push_back(event);
+    }
+  }
   std::map<std::tuple<Subject, bool, Labels, Scope>, std::vector<size_t>> levels;
   for (size_t index = 0; index < plan.metrics.size(); ++index) {
     const PlannedMetric& planned = plan.metrics[index];
@@ -164,8 +170,8 @@ void Credibility::find_still_events(size_t set, const ReadingTable& table, Snaps
   const std::vector<PlannedEvent>& events = plan_.sets[set].events;
   std::vector<size_t> still;
   std::vector<std::string> names;
-  for (size_t event = 0; event < events.size(); ++event) {
-    if (!events[event].moves_with_work || !stands_still(plan_.sets[set], event, table)) continue;
+  for (const size_t event : events_that_work_moves_[set]) {
+    if (!stands_still(plan_.sets[set], event, table)) continue;
     still.push_back(event);
     names.push_back(events[event].name);
   }

@@ -38,9 +38,10 @@ class Credibility {
   void check_first_level(const std::vector<size_t>& metrics, Snapshot& snapshot) const;
 
   const Plan& plan_;
-  std::vector<Verdicts> verdicts_;                 // For each set.
-  std::vector<size_t> limited_metrics_;            // Those of whose values something must hold.
-  std::vector<std::vector<size_t>> first_levels_;  // Metrics that add up to 1.
+  std::vector<Verdicts> verdicts_;                           // For each set.
+  std::vector<std::vector<size_t>> events_that_work_moves_;  // Likewise.
+  std::vector<size_t> limited_metrics_;                      // Those of whose values something must hold.
+  std::vector<std::vector<size_t>> first_levels_;            // Metrics that add up to 1.
 };
 
 }  // namespace pmu
