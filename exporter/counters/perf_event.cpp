@@ -125,8 +125,12 @@ class KernelGroup final : public OpenGroup {
  public:
   explicit KernelGroup(std::vector<Descriptor> members)
       : members_(std::move(members)), previous_(kHeaderWords + members_.size()) {}
-  // A BPF map lets go of a counter only some time after we do, and until then it would stay on the PMU.
-  ~KernelGroup() override { KernelGroup::set_enabled(false); }
+  ~KernelGroup() override {
+    // A BPF map lets go of a counter only some time after we do, and until then it would stay on the PMU.
+    KernelGroup::set_enabled(false);
+    // The leader goes last. Members that outlive it start to count on their own (perf_group_detach).
+    while (!members_.empty()) members_.pop_back();
+  }
 
   void set_enabled(bool enabled) override {
     ioctl(members_.front().get(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

@@ -54,6 +54,10 @@ bool stands_still(const CounterSet& set, size_t event, const ReadingTable& table
   return has_run;
 }
 
+bool never_ran(std::span<const GroupReading> row) {
+  return std::ranges::all_of(row, [](const GroupReading& group) { return group.running_ns == 0; });
+}
+
 // Whether the moments in which our groups ran stand for the others, as they do beside a tool that takes
 // turns.
 bool saw_a_fair_sample(double kept_off, const CpuWitness& witness, std::optional<Tally> cycles) {
@@ -217,7 +221,7 @@ void Credibility::find_missed_work(size_t set_index, const ReadingTable& table, 
   const CounterSet& set = plan_.sets[set_index];
   for (size_t row = 0; row < table.rows(); ++row) {
     const double kept_off = set.share_kept_off(table.groups_of(row));
-    if (kept_off <= kNegligibleShareKeptOff || kept_off == 1) continue;
+    if (kept_off <= kNegligibleShareKeptOff || never_ran(table.groups_of(row))) continue;
     const auto witness = source.cpu_witnesses.find(set.targets[row].cpu);
     const bool has_witness =
         witness != source.cpu_witnesses.end() && witness->second.seconds >= (1 - kLeeway) * table.seconds;

@@ -22,12 +22,17 @@ size_t CounterSet::descriptors() const {
 
 // Groups that take turns leave the PMU no gap, and the others are all on all the time.
 double CounterSet::share_kept_off(std::span<const GroupReading> row) const {
+  if (row.empty()) return 0;
   double running_share = 0;
   for (const GroupReading& group : row) {
     if (!group.valid || group.enabled_ns == 0) return 0;
     running_share += static_cast<double>(group.running_ns) / static_cast<double>(group.enabled_ns);
   }
-  return std::max(1 - running_share / static_cast<double>(rotates ? 1 : row.size()), 0.0);
+  // If the reads were held up, the groups saw different spans of time, and a turn may fall between them.
+  const auto [shortest, longest] = std::ranges::minmax(row, {}, &GroupReading::enabled_ns);
+  const double shared_span =
+      static_cast<double>(shortest.enabled_ns) / static_cast<double>(longest.enabled_ns);
+  return std::max(shared_span - running_share / static_cast<double>(rotates ? 1 : row.size()), 0.0);
 }
 
 bool CounterSet::counts_like(const CounterSet& other) const {
