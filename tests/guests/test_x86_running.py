@@ -40,7 +40,8 @@ def test_values_follow_the_cpus_that_are_online(boot_x86, model):
         guest.run(f"echo {online} > /sys/devices/system/cpu/cpu2/online")
         scrape = guest.whole_window()
         assert scrape.total(CYCLES) == approx((load.CPUS - 1 + online) * load.CYCLES * spec["tsc_hz"], rel=0.01)
-        load.check_ratios(scrape, spec, load.RATIOS)
+        has_lone_thread = not online and model in ("haswellx", "skylakex")
+        load.check_ratios(scrape, spec, load.RATIOS | (load.TOPDOWN_WITH_A_LONE_THREAD if has_lone_thread else {}))
         if load.RATES[model].keys() & {"uncore_imc", "amd_umc"}:
             dram = "pmu_dram_read_bytes_per_second"
             assert scrape.value(dram) == approx(before.value(dram), rel=0.01)

@@ -20,18 +20,19 @@ PACKAGE_WATTS = 150
 Rates = dict[int, float]
 
 ANY_THREAD = 1 << 21
+RECOVERING = 0.02  # The share of a core's cycles.
 INTEL = {0x3c: CYCLES, 0x300: 1, 0xc0: INSTRUCTIONS, 0xc4: BRANCHES, 0xc5: MISPREDICTS}
 INTEL_MISSES = {0x08d1: L1_MISSES, 0x10d1: L2_MISSES, 0x20d1: LLC_MISSES}
 
 
 def with_any_thread(recovery_cycles: int) -> Rates:
     """Haswell and Skylake with SMT: the threads are never busy at once, so each has all four slots of its cycles."""
-    core_cycles, recovering = 2 * CYCLES, 0.02
+    core_cycles = 2 * CYCLES
     slots = 2 * core_cycles
     return {0x3c | ANY_THREAD: core_cycles, 0x02c2: RETIRING * slots, 0x019c: FRONT_END * slots,
             0x013c: 0.012, 0x023c: 0.012,  # The crystal's ticks, and those with one thread busy.
-            0x010e: (RETIRING + BAD_SPECULATION - recovering) * slots,
-            recovery_cycles: recovering * CYCLES, recovery_cycles | ANY_THREAD: recovering * core_cycles}
+            0x010e: (RETIRING + BAD_SPECULATION - RECOVERING) * slots,
+            recovery_cycles: RECOVERING * CYCLES, recovery_cycles | ANY_THREAD: RECOVERING * core_cycles}
 
 
 def with_slots_counter(dropped_uops: int, clears: int | None = None) -> Rates:
@@ -85,6 +86,14 @@ TOPDOWN_RATIOS = {
     "pmu_topdown_frontend_bound_ratio": FRONT_END, "pmu_topdown_backend_bound_ratio": BACK_END,
 }
 RATIOS = CORE_RATIOS | TOPDOWN_RATIOS
+
+# The any-thread events keep their rates with one of the four threads offline, so three fill the slots of two cores.
+TOPDOWN_WITH_A_LONE_THREAD = {
+    "pmu_topdown_retiring_ratio": 0.75 * RETIRING,
+    "pmu_topdown_bad_speculation_ratio": 0.75 * (BAD_SPECULATION - RECOVERING) + RECOVERING,
+    "pmu_topdown_frontend_bound_ratio": 0.75 * FRONT_END,
+}
+TOPDOWN_WITH_A_LONE_THREAD["pmu_topdown_backend_bound_ratio"] = 1 - sum(TOPDOWN_WITH_A_LONE_THREAD.values())
 
 
 def loaded(model: str) -> Json:
